@@ -14,8 +14,10 @@ const CL_MEM_ALLOW_UNRESTRICTED_SIZE_INTEL: cl_mem_flags = 1 << 23;
 
 pub struct ClBuffer {
     memory: Rc<memory::Buffer<u8>>,
-    /// The allocation that a view lies in. Oclgrind frees it under a sub-buffer unless it is held.
-    _parent: Option<Rc<memory::Buffer<u8>>>,
+    /// What views are cut from, since a sub-buffer can have none of its own.
+    allocation: Rc<memory::Buffer<u8>>,
+    /// Where this buffer starts in the allocation.
+    origin: Bytes,
     size: Bytes,
     queue: Rc<Queue>,
 }
@@ -41,7 +43,7 @@ impl ClBuffer {
         // SAFETY: no host pointer is passed, and no flag asks for one.
         let memory = unsafe { memory::Buffer::create(context, flags, size.as_usize(), null_mut()) };
         let memory = Rc::new(memory.during("clCreateBuffer")?);
-        Ok(Self { memory, _parent: None, size, queue: queue.clone() })
+        Ok(Self { allocation: memory.clone(), memory, origin: Bytes(0), size, queue: queue.clone() })
     }
 }
 
@@ -51,13 +53,15 @@ impl Buffer for ClBuffer {
     }
 
     fn view(&self, offset: Bytes, size: Bytes) -> Result<Box<dyn Buffer>> {
+        let origin = self.origin + offset;
         // SAFETY: the driver checks the region.
         let part = unsafe {
-            self.memory.create_sub_buffer(CL_MEM_READ_WRITE, offset.as_usize(), size.as_usize())
+            self.allocation.create_sub_buffer(CL_MEM_READ_WRITE, origin.as_usize(), size.as_usize())
         };
         Ok(Box::new(Self {
             memory: Rc::new(part.during("clCreateSubBuffer")?),
-            _parent: Some(self.memory.clone()),
+            allocation: self.allocation.clone(),
+            origin,
             size,
             queue: self.queue.clone(),
         }))

@@ -105,10 +105,10 @@ impl Queue {
             .during("clEnqueueReadBuffer")
     }
 
-    pub fn fill(&self, memory: cl_mem, pattern: &[u8], offset: usize, size: usize) -> Result<()> {
+    pub fn fill(&self, memory: cl_mem, pattern: &[u8], size: usize) -> Result<()> {
         let (queue, first, length) = (self.commands.get(), pattern.as_ptr().cast(), pattern.len());
         self.api
-            .clEnqueueFillBuffer(queue, memory, first, length, offset, size, 0, null(), null_mut())
+            .clEnqueueFillBuffer(queue, memory, first, length, 0, size, 0, null(), null_mut())
             .during("clEnqueueFillBuffer")
     }
 

@@ -14,7 +14,12 @@ pub fn prepare(queue: &Rc<Queue>, call: &VendorCall) -> Result<Box<dyn Kernel>> 
     Ok(match call.clone() {
         VendorCall::Fill(pattern) => kernel(move |buffers| {
             in_pieces(buffers[0], |offset, size| {
-                queue.fill(handle(buffers[0]), &pattern, offset, size)
+                if offset == 0 {
+                    return queue.fill(handle(buffers[0]), &pattern, size);
+                }
+                // NVIDIA's fill faults from 2^31 patterns into a buffer, so each piece is its own.
+                let piece = buffers[0].view(Bytes(offset as u64), Bytes(size as u64))?;
+                queue.fill(handle(&*piece), &pattern, size)
             })
         }),
         VendorCall::Copy => kernel(move |buffers| {
