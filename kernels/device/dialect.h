@@ -19,6 +19,7 @@ typedef ulong u64;
 #define thread_id() ((u32)get_local_id(0))
 #define group_id() ((u32)get_group_id(0))
 #define sync_group() barrier(CLK_LOCAL_MEM_FENCE)
+#define count_up(counter) atomic_inc(counter)
 #define make_uint2(x, y) ((uint2)((x), (y)))
 #define make_uint4(x, y, z, w) ((uint4)((x), (y), (z), (w)))
 
@@ -46,6 +47,8 @@ typedef unsigned long long u64;
 #define thread_id() threadIdx.x
 #define group_id() blockIdx.x
 #define sync_group() __syncthreads()
+// Adds one to a u32 that threads share, and gives what it held.
+#define count_up(counter) atomicAdd(counter, 1)
 #define as_float(bits) __uint_as_float(bits)
 #define as_uint(value) __float_as_uint(value)
 
@@ -60,5 +63,7 @@ typedef unsigned short u16;
 typedef unsigned int u32;
 
 #define UNROLL _Pragma("unroll")
-#define NO_UNROLL _Pragma("unroll 1")
+#define PRAGMA(text) _Pragma(#text)
+#define UNROLL_BY(times) PRAGMA(unroll times)
+#define NO_UNROLL UNROLL_BY(1)
 #define ALIGNED(bytes) __attribute__((aligned(bytes)))

@@ -32,10 +32,9 @@ pub(crate) struct Traffic {
 }
 
 impl Traffic {
-    /// `kernel`, after the header that all movement kernels use. Offsets may run `overshoot` past the arrays.
-    pub fn source(self, kernel: &str, group: u64, overshoot: u64) -> Source {
+    /// The header that all movement kernels use. Offsets may run `overshoot` past the arrays.
+    pub fn source(self, group: u64, overshoot: u64) -> Source {
         Source::new(include_str!("../device/movement/vectors.h"))
-            .include(kernel)
             .index_type(self.input.max(self.output).0 + overshoot)
             .define("GROUP", group)
             .define("UNIT", self.unit)
@@ -49,21 +48,30 @@ impl Traffic {
         (items / (1024 * GROUP)).clamp(1, most)
     }
 
-    /// The plan that copies `vectors` vectors of rows of `row` bytes. `describe` says where rows come from.
+    /// The plan that copies `vectors` vectors of rows of `row` bytes.
+    /// `describe`, which is told the number of groups, says where rows come from.
     pub fn rows(
         self,
         strategy: &'static str,
         row: u64,
         vectors: u64,
+        most_slots: u64,
         buffers: &[usize],
-        describe: impl FnOnce(Source) -> Source,
+        describe: impl FnOnce(Source, u64) -> Source,
     ) -> Plan {
-        let slots = Self::slots(vectors, VECTORS_A_THREAD);
+        let slots = Self::slots(vectors, most_slots);
+        let groups = vectors.div_ceil(GROUP * slots);
         let overshoot = (vectors * VECTOR).saturating_sub(self.output.0);
-        let source = self.source(include_str!("../device/movement/rows.cl"), GROUP, overshoot);
-        describe(source.define("ROW", row).define("SLOTS", slots)).plan(
-            strategy,
-            vec![Launch::new("rows", vectors.div_ceil(GROUP * slots), GROUP, buffers)],
-        )
+        with_rows(describe(self.source(GROUP, overshoot), groups), row, slots)
+            .include(include_str!("../device/movement/rows.cl"))
+            .plan(strategy, vec![Launch::new("rows", groups, GROUP, buffers)])
     }
+}
+
+/// Adds the code that copies `slots` vectors a thread from rows of `row` bytes.
+pub(crate) fn with_rows(source: Source, row: u64, slots: u64) -> Source {
+    source
+        .include(include_str!("../device/movement/rows.h"))
+        .define("ROW", row)
+        .define("SLOTS", slots)
 }

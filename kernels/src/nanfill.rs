@@ -20,7 +20,10 @@ pub(crate) fn fill_with(output: Bytes, describe: impl FnOnce(Source) -> Source) 
     let slots = Traffic::slots(vectors, VECTORS_A_THREAD);
     let traffic = Traffic { unit: VECTOR, input: Bytes(0), output, streaming: false };
     describe(
-        traffic.source(include_str!("../device/movement/fill.cl"), GROUP, 0).define("SLOTS", slots),
+        traffic
+            .source(GROUP, 0)
+            .include(include_str!("../device/movement/fill.cl"))
+            .define("SLOTS", slots),
     )
     .plan("fill", vec![Launch::new("fill", vectors.div_ceil(GROUP * slots), GROUP, &[0])])
 }

@@ -2,7 +2,8 @@
 //
 // Every slab is gathered by the same indices. BAND slabs make a whole number of stores of STORE
 // bytes, so a thread works out where the units of one store come from and uses that for REPEATS
-// bands. A group has a window of GROUP * SLOTS stores of the band.
+// bands. A group has a window of GROUP * SLOTS stores of the band. Groups go through a band's windows
+// in turn, or with WINDOWS_OUTERMOST, through all the bands for each window.
 //
 // With STAGED_BYTES, the group first copies its slabs to local memory, where scattered reads are cheap.
 
@@ -16,18 +17,16 @@
 INLINE void gather_window(const GLOBAL u8 *RESTRICT in, const GLOBAL int *RESTRICT index, GLOBAL u8 *RESTRICT out,
                           index_t first_band, index_t first_store, const LOCAL u8 *stage, index_t staged_from,
                           bool staged) {
-#if SLOTS * REPEATS * UNITS_PER_STORE <= 64
-    UNROLL
-#else
-    NO_UNROLL
-#endif
-    for (int slot = 0; slot < SLOTS; slot++) {
+    UNROLL_BY(SLOTS_AT_ONCE) for (int slot = 0; slot < SLOTS; slot++) {
         const index_t store = first_store + slot * GROUP + thread_id();
         // Threads past the end do the last store's reads again, so that no load is behind a branch.
         const index_t first_unit = least(store, BAND_STORES - 1) * UNITS_PER_STORE;
         index_t source[UNITS_PER_STORE];
         UNROLL for (int unit = 0; unit < UNITS_PER_STORE; unit++) {
-            const index_t row = (first_unit + unit) / ROW, column = (first_unit + unit) % ROW;
+            // A band of all the slabs may end inside a store.
+            const bool may_overhang = BAND > 1 && BAND * SLAB_OUTPUT % UNITS_PER_STORE != 0;
+            const index_t number = may_overhang ? least(first_unit + unit, BAND * SLAB_OUTPUT - 1) : first_unit + unit;
+            const index_t row = number / ROW, column = number % ROW;
             const index_t slab = first_band * BAND + (BAND == 1 ? 0 : row / COUNT);
             source[unit] = slab * SLAB_BYTES + ((index_t)index[row % COUNT] * ROW + column) * UNIT;
         }
@@ -49,23 +48,14 @@ INLINE void gather_window(const GLOBAL u8 *RESTRICT in, const GLOBAL int *RESTRI
     }
 }
 
-// Guesses from a few indices whether they reach much of a slab. A wrong guess only costs time.
-INLINE bool are_spread(const GLOBAL int *RESTRICT index) {
-    int low = index[0], high = low;
-    UNROLL for (int sample = 1; sample < 4; sample++) {
-        const int value = index[(u64)(COUNT - 1) * sample / 3];
-        low = min(low, value), high = max(high, value);
-    }
-    return SLAB_BYTES <= SECTOR || high - low > EXTENT / 16;
-}
-
 KERNEL(GROUP) columns(const GLOBAL u8 *RESTRICT in, const GLOBAL int *RESTRICT index, GLOBAL u8 *RESTRICT out) {
-    const index_t first_band = group_id() / WINDOWS * REPEATS, first_store = group_id() % WINDOWS * (GROUP * SLOTS);
+    read_ahead(in, index);
+    const index_t first_band = (WINDOWS_OUTERMOST ? group_id() % BAND_SETS : group_id() / WINDOWS) * REPEATS;
+    const index_t first_store = (WINDOWS_OUTERMOST ? group_id() / BAND_SETS : group_id() % WINDOWS) * (GROUP * SLOTS);
 #ifdef STAGED_BYTES
 #define STAGING_SLOTS ((STAGED_BYTES / VECTOR + GROUP - 1) / GROUP)
     SHARED uint4 stage[STAGED_BYTES / VECTOR];
-    const index_t first_slab = first_band * BAND + (REPEATS == 1 ? first_store * UNITS_PER_STORE / SLAB_OUTPUT : 0);
-    const index_t staged_from = round_down(first_slab * SLAB_BYTES, VECTOR);
+    const index_t staged_from = round_down(first_band * BAND * SLAB_BYTES, VECTOR);
     const bool staged = are_spread(index);
     if (staged) {
         uint4 vectors[STAGING_SLOTS];

@@ -69,12 +69,13 @@ KERNEL(GROUP) tiles(const GLOBAL u8 *RESTRICT in, GLOBAL u8 *RESTRICT out) {
         digits_left /= digit_count[digit];
     }
 
+    // No thread returns early, not even in a group with no box: PoCL 3.1 then loses the stores' conditions.
     index_t input_origin = 0, output_origin = 0;
-    u32 present[RANK];
+    u32 present[RANK], box_exists = true;
     const bool is_first = position[OUTPUT_RUN_AXIS] == 0;
     UNROLL for (int axis = 0; axis < RANK; axis++) {
         const index_t origin = (index_t)position[axis] * step[axis];
-        if (GRID_OVERHANGS && origin >= extent[axis]) return;
+        box_exists &= !GRID_OVERHANGS || origin < extent[axis];
         input_origin += origin * input_stride[axis];
         output_origin += origin * output_stride[axis];
         present[axis] = extent[axis] % step[axis] == 0 && box[axis] == step[axis] ? box[axis]
@@ -92,7 +93,7 @@ KERNEL(GROUP) tiles(const GLOBAL u8 *RESTRICT in, GLOBAL u8 *RESTRICT out) {
         const u32 along = (item - number * INPUT_RUN_VECTORS) * VECTOR;
         const Run run = find_run(number, input_runs, input_stride, present);
         const u32 lead = INPUT_ALIGNED ? 0 : (skew + run.local_offset) % VECTOR;
-        const bool exists = run.exists && along < lead + input_run_bytes;
+        const bool exists = box_exists && run.exists && along < lead + input_run_bytes;
         place[slot] = exists ? swizzled(skew + run.local_offset - lead + along) : LOCAL_BYTES;
         if (exists) loaded[slot] = load_vector(in, input_origin + run.global_offset - lead + along);
     }
@@ -103,14 +104,15 @@ KERNEL(GROUP) tiles(const GLOBAL u8 *RESTRICT in, GLOBAL u8 *RESTRICT out) {
 
     // LANES neighbouring threads take neighbouring vectors of one run; the next LANES take the next run.
     STORE_UNROLL for (int slot = 0; slot < STORE_SLOTS; slot++) {
-        const u32 item = slot * GROUP + thread_id(), team = small_quotient(item, LANES);
+        // The same as a sum, over whose progress through the loop NVRTC would spend 0.15 s.
+        const u32 item = slot * GROUP ^ thread_id(), team = small_quotient(item, LANES);
         const u32 lap = small_quotient(team, OUTPUT_RUN_COUNT), along = (item - (team - lap) * LANES) * VECTOR;
         const Run run = find_run(team - lap * OUTPUT_RUN_COUNT, output_runs, output_stride, present);
         const index_t run_start = output_origin + run.global_offset;
         index_t start, end;
         find_window(&start, &end, run_start, output_run_bytes, is_first);
         const index_t at = (OUTPUT_ALIGNED ? start : round_up(start, VECTOR)) + along;
-        if (!run.exists || at + VECTOR > end) continue;
+        if (!box_exists || !run.exists || at + VECTOR > end) continue;
 
         const u32 first_unit = (u32)(at - run_start) / UNIT, jump[] = OUTPUT_RUN_JUMPS;
         u32 words[4];
@@ -118,13 +120,13 @@ KERNEL(GROUP) tiles(const GLOBAL u8 *RESTRICT in, GLOBAL u8 *RESTRICT out) {
             const u32 offset = EVEN_VECTORS ? along_output_run(first_unit) + unit * jump[0] : along_output_run(first_unit + unit);
             append_unit(words, unit, *(const LOCAL unit_t *)(units + swizzled(skew + run.local_offset + offset)));
         }
-        store_words(out, at, words, VECTOR);
+        store_all_words(out, at, words, VECTOR);
     }
 
 #if !OUTPUT_ALIGNED
     // The units before each run's first whole vector and after its last.
-    if (HALO && !is_first && present[OUTPUT_RUN_AXIS] == box[OUTPUT_RUN_AXIS]) return;
-    for (u32 item = thread_id(); item < OUTPUT_RUN_COUNT * 2 * UNITS_PER_VECTOR; item += GROUP) {
+    const bool has_ends = box_exists && (!HALO || is_first || present[OUTPUT_RUN_AXIS] != box[OUTPUT_RUN_AXIS]);
+    for (u32 item = thread_id(); has_ends && item < OUTPUT_RUN_COUNT * 2 * UNITS_PER_VECTOR; item += GROUP) {
         const Run run = find_run(item / (2 * UNITS_PER_VECTOR), output_runs, output_stride, present);
         const index_t run_start = output_origin + run.global_offset;
         index_t start, end;

@@ -65,12 +65,10 @@ INLINE uint4 load_vector(const GLOBAL u8 *RESTRICT in, index_t at) {
                       load_word_at_end(in, last + 12));
 }
 
-// Stores the first `bytes` (4, 8 or 16) of four words at a multiple of that size.
-INLINE void store_words(GLOBAL u8 *RESTRICT out, index_t at, const u32 *words, int bytes) {
-    if (OUTPUT_BYTES % bytes != 0 && at + bytes > OUTPUT_BYTES) {
-        UNROLL for (int byte = 0; byte < OUTPUT_BYTES % bytes; byte++) out[at + byte] = words[byte / 4] >> byte % 4 * 8;
-        return;
-    }
+// Stores the first `bytes` (a power of two) of four words at a multiple of that size.
+INLINE void store_all_words(GLOBAL u8 *RESTRICT out, index_t at, const u32 *words, int bytes) {
+    if (bytes == 1) out[at] = words[0];
+    if (bytes == 2) *(GLOBAL u16 *)(out + at) = words[0];
 #if defined(HAS_PTX) && STREAMING
     // Marked as not to be read again, the output leaves the cache to the input.
     if (bytes == 4) asm volatile("st.global.cs.u32 [%0], %1;" ::"l"(out + at), "r"(words[0]));
@@ -83,4 +81,16 @@ INLINE void store_words(GLOBAL u8 *RESTRICT out, index_t at, const u32 *words, i
     if (bytes == 8) *(GLOBAL uint2 *)(out + at) = make_uint2(words[0], words[1]);
     if (bytes == 16) *(GLOBAL uint4 *)(out + at) = make_uint4(words[0], words[1], words[2], words[3]);
 #endif
+}
+
+// The same, leaving out what lies past the end.
+INLINE void store_words(GLOBAL u8 *RESTRICT out, index_t at, const u32 *words, int bytes) {
+    const int rest = OUTPUT_BYTES % bytes;
+    if (rest == 0 || at + bytes <= OUTPUT_BYTES) {
+        store_all_words(out, at, words, bytes);
+        return;
+    }
+    GLOBAL u8 *last = out + (OUTPUT_BYTES - rest);
+    UNROLL for (int word = 0; word < rest / 4; word++) ((GLOBAL u32 *)last)[word] = words[word];
+    UNROLL for (int byte = round_down(rest, 4); byte < rest; byte++) last[byte] = words[rest / 4] >> byte % 4 * 8;
 }

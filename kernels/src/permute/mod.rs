@@ -7,7 +7,7 @@ mod tiling;
 
 use isobench_core::{Plan, Target, ops::Permute};
 
-use crate::movement::{Traffic, VECTOR, alignment};
+use crate::movement::{Traffic, VECTOR, VECTORS_A_THREAD, alignment};
 
 /// One axis of the merged shape. Strides are in bytes.
 #[derive(Clone, Copy, Debug)]
@@ -35,12 +35,22 @@ pub fn plan(permute: &Permute, target: Target) -> Plan {
         let strategy = if axes.is_empty() { "copy" } else { "rows" };
         axes.sort_by_key(|axis| axis.output_stride);
         axes.push(Axis { extent: 1, input_stride: 0, output_stride: size.0 });
-        return traffic.rows(strategy, row, size.0.div_ceil(VECTOR), &[0, 1], |source| {
-            source
-                .define("RANK", axes.len())
-                .list("EXTENTS", axes.iter().map(|axis| axis.extent))
-                .list("STRIDES", axes.iter().map(|axis| axis.input_stride))
-        });
+        // Assembling vectors takes registers, and more threads then hide the reads better.
+        let is_whole = strategy == "copy" || traffic.unit == VECTOR;
+        let slots = if is_whole { VECTORS_A_THREAD } else { 1 };
+        return traffic.rows(
+            strategy,
+            row,
+            size.0.div_ceil(VECTOR),
+            slots,
+            &[0, 1],
+            |source, _| {
+                source
+                    .define("RANK", axes.len())
+                    .list("EXTENTS", axes.iter().map(|axis| axis.extent))
+                    .list("STRIDES", axes.iter().map(|axis| axis.input_stride))
+            },
+        );
     }
     if row > traffic.unit {
         axes.insert(

@@ -12,6 +12,8 @@ use crate::movement::{GROUP, Traffic, VECTOR};
 /// Small arrays get smaller boxes, down to this, so that a large GPU has enough of them.
 const SMALLEST_BOX: u64 = GROUP * VECTOR;
 const ENOUGH_BOXES: u64 = 512;
+/// Unrolling the stores gains little, and past this much address arithmetic it is slow to compile.
+const MOST_UNROLLED_TERMS: u64 = 100;
 
 pub(super) fn plan(axes: &[Axis], traffic: Traffic, target: Target) -> Plan {
     // With its gaps, a box takes up to a quarter more in local memory.
@@ -38,12 +40,18 @@ pub(super) fn plan(axes: &[Axis], traffic: Traffic, target: Target) -> Plan {
     let vectors_never_carry =
         output.axes.get(1).is_none_or(|&second| axes[second].output_stride.is_multiple_of(VECTOR));
 
+    let store_slots = (output.count() * tiling.stored_vectors()).div_ceil(GROUP);
+    let terms = if vectors_never_carry { 1 } else { output.axes.len() as u64 };
+    let unrolls = target == Target::NvidiaGpu
+        && store_slots * (VECTOR / traffic.unit) * terms <= MOST_UNROLLED_TERMS;
+
     let grid = Grid::new(axes, &tiling);
     // C has no empty arrays.
     let digits = |field: fn(&Digit) -> u64| grid.digits.iter().map(field).chain([1]);
 
     traffic
-        .source(include_str!("../../device/movement/tiles.cl"), GROUP, 0)
+        .source(GROUP, 0)
+        .include(include_str!("../../device/movement/tiles.cl"))
         .define("RANK", axes.len())
         .list("EXTENTS", axes.iter().map(|axis| axis.extent))
         .list("INPUT_STRIDES", axes.iter().map(|axis| axis.input_stride))
@@ -74,8 +82,8 @@ pub(super) fn plan(axes: &[Axis], traffic: Traffic, target: Target) -> Plan {
         .define("OUTPUT_STEP_BYTES", output.step_bytes)
         .flag("OUTPUT_ALIGNED", output.alignment >= VECTOR)
         .flag("EVEN_VECTORS", vectors_never_carry)
-        .define("STORE_SLOTS", (output.count() * tiling.stored_vectors()).div_ceil(GROUP))
-        .define("STORE_UNROLL", if target == Target::NvidiaGpu { "UNROLL" } else { "NO_UNROLL" })
+        .define("STORE_SLOTS", store_slots)
+        .define("STORE_UNROLL", if unrolls { "UNROLL" } else { "NO_UNROLL" })
         .plan(
             if tiling.has_halo() { "overlapping-tiles" } else { "tiles" },
             vec![Launch::new("tiles", grid.groups(), GROUP, &[0, 1])],

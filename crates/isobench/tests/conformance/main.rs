@@ -3,6 +3,7 @@
 mod contract;
 mod nvrtc;
 mod oclgrind;
+mod pocl;
 mod shapes;
 #[path = "../support/mod.rs"]
 mod support;
@@ -40,6 +41,8 @@ fn conforms(api: Api, seed: u8) {
     for case in Suite::Edges.cases(&Catalog::default()) {
         verify(&session, &case.case, None);
     }
+    // Indices this many are read only once, in an order that no random case is large enough for.
+    verify(&session, &"gather u8 19x7 axis=1 count=3200000".parse().unwrap(), None);
     let vendors = [Some(Vendor::Nvidia), Some(Vendor::Intel), None];
     let each = if api == Api::Cpu { 12 } else { 3 };
     let verified = (shapes::draw(seed, each).into_iter().zip(vendors.into_iter().cycle()))

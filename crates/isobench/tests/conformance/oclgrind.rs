@@ -30,6 +30,7 @@ fn finds_no_race_and_no_stray_access() {
         .output()
         .expect("oclgrind is installed");
     let printed = String::from_utf8_lossy(&output.stdout);
-    assert_eq!(std::fs::read_to_string(log).unwrap(), "");
+    let findings = std::fs::read_to_string(log).unwrap();
+    assert!(findings.is_empty(), "{findings:.2000}");
     assert!(printed.contains("1 passed"), "{printed}{}", String::from_utf8_lossy(&output.stderr));
 }

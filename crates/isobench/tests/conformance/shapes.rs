@@ -11,8 +11,17 @@ use proptest::{
     test_runner::{Config, RngAlgorithm, TestRng, TestRunner},
 };
 
-const STRATEGIES: [&str; 8] =
-    ["fill", "copy", "rows", "strips", "columns", "staged-columns", "tiles", "overlapping-tiles"];
+const STRATEGIES: [&str; 9] = [
+    "fill",
+    "copy",
+    "rows",
+    "strips",
+    "passes",
+    "columns",
+    "staged-columns",
+    "tiles",
+    "overlapping-tiles",
+];
 
 pub fn assert_all_reached(strategies: &[String]) {
     for strategy in STRATEGIES {
@@ -49,10 +58,13 @@ fn families() -> Vec<BoxedStrategy<Case>> {
         permute(vec(1..20u64, 4), shuffled(4)),
         permute(vec(1..6u64, 7), shuffled(7)),
         gather([1..4, 1..30, 16..200], 1..200),
-        gather([1..3, 70..100, 3800..4500], 13..20),
+        gather([1..3, 20..40, 3800..4500], 13..20),
+        many_middling_rows("gather"),
+        many_middling_rows("broadcast"),
         gather([1..400, 1..60, 1..2], 8..90),
         gather([1..40, 1..900, 1..8], 1..2000),
         gather([1..9, 30_000..60_000, 1..2], 1..300),
+        gather([1..4, 5000..25_000, 1..3], 6000..9000),
         (floats, vec(1..70u64, 3), select(&["nn", "nt", "tn", "tt"][..]), 1..3, -1..2)
             .prop_map(|(dtype, shape, trans, batch, beta)| {
                 Case::new("gemm", dtype, &shape)
@@ -79,6 +91,16 @@ fn gather(shape: [Range<u64>; 3], count: Range<u64>) -> BoxedStrategy<Case> {
     (select(&["gather", "gather", "broadcast"][..]), select(&Dtype::MOVABLE[..]), shape, count)
         .prop_map(|(op, dtype, shape, count)| {
             Case::new(op, dtype, &shape).with("axis", 1).with("count", count)
+        })
+        .boxed()
+}
+
+/// A CPU takes these in passes, which deal the two kinds of index out in different ways.
+fn many_middling_rows(op: &'static str) -> BoxedStrategy<Case> {
+    (select(&Dtype::MOVABLE[..]), 1..3u64, 500..600u64, 1300..1500u64)
+        .prop_map(move |(dtype, slabs, extent, row_bytes)| {
+            let shape = [slabs, extent, row_bytes / dtype.width()];
+            Case::new(op, dtype, &shape).with("axis", 1).with("count", 2 * extent + 1)
         })
         .boxed()
 }

@@ -11,6 +11,14 @@ use strum::IntoEnumIterator;
 
 use crate::{APIS, parts::on_each_part};
 
+/// Narrow types take the most registers, and the suites have no such gathers.
+const NARROW_GATHERS: [&str; 4] = [
+    "gather u8 3667x31 axis=0 count=9000000",
+    "gather u8 75000x1001 axis=0 count=300000",
+    "gather u8 120000x38 axis=1 count=2433",
+    "gather i16 90x1600000 axis=1 count=1600001",
+];
+
 fn workloads(device: &DeviceInfo) -> Vec<Box<dyn Workload>> {
     let catalog = Catalog::default();
     let cases = [Suite::Default, Suite::Headline].map(|suite| suite.cases(&catalog)).concat();
@@ -19,7 +27,9 @@ fn workloads(device: &DeviceInfo) -> Vec<Box<dyn Workload>> {
             .into_iter()
             .chain(Unit::iter().map(CeilingKind::Peak))
             .filter_map(|kind| ceiling(kind, device).ok());
-    cases.iter().map(|named| catalog.workload(&named.case).unwrap()).chain(ceilings).collect()
+    let narrow = NARROW_GATHERS.map(|case| case.parse().unwrap());
+    let cases = cases.into_iter().map(|named| named.case).chain(narrow);
+    cases.map(|case| catalog.workload(&case).unwrap()).chain(ceilings).collect()
 }
 
 /// Each distinct plan, and what it is for.

@@ -1,0 +1,111 @@
+// Builds aligned vectors of an output whose rows, of ROW bytes (16 or more), each have their own
+// place in the input. Where rows are not whole vectors, a vector is assembled from the row that it
+// starts in and the next.
+
+#define ROWS (OUTPUT_BYTES / ROW)
+#define WHOLE_VECTORS (ROW % VECTOR == 0 || ROWS == 1)
+
+#ifdef COUNT
+#define INDEX_PARAMETER const GLOBAL int *RESTRICT index,
+#define INDEX_ARGUMENT index,
+
+// A gather: COUNT rows are taken from each slab of EXTENT.
+INLINE index_t source_of(INDEX_PARAMETER index_t row) { return (row / COUNT * EXTENT + index[row % COUNT]) * ROW; }
+#else
+#define INDEX_PARAMETER
+#define INDEX_ARGUMENT
+
+// A permutation: the output's outer axes, fastest first, with their strides in the input.
+INLINE index_t source_of(index_t row) {
+    const index_t extent[] = EXTENTS, stride[] = STRIDES;
+    index_t source = 0;
+    UNROLL for (int axis = 0; axis < RANK - 1; axis++) {
+        source += row % extent[axis] * stride[axis];
+        row /= extent[axis];
+    }
+    return source + row * stride[RANK - 1];
+}
+#endif
+
+// The place `offset` bytes into a row's share of the output, or OUTPUT_BYTES if there is none.
+// A row has the sectors that start in it, so that no sector is written in two halves.
+INLINE index_t place_in_row(index_t row, index_t offset) {
+    const index_t at = round_up(row * ROW, SECTOR) + offset;
+    return row < ROWS && at < round_up((row + 1) * ROW, SECTOR) ? at : OUTPUT_BYTES;
+}
+
+// Unaligned rows are read in pairs of words: single words cost more in the cache, and vectors more in shifting.
+#define PAIR 8
+#define PAIRED_BYTES round_down(INPUT_BYTES, PAIR)
+
+// Loads the aligned pairs under bytes `from` to `to` of a vector whose byte `from` lies at `first`.
+INLINE void load_span(u32 *words, const GLOBAL u8 *RESTRICT in, index_t first, int from, int to, uint2 last_pair) {
+    const int skew = UNIT < PAIR ? (first - from) % PAIR : 0, start = from + skew;
+    const int end = from == to ? 0 : INPUT_BYTES % PAIR ? least(to + skew, PAIRED_BYTES + start - first) : to + skew;
+    const GLOBAL uint2 *pairs = (const GLOBAL uint2 *)(in + first - start);
+    UNROLL for (int pair = 0; pair < (UNIT < PAIR ? 3 : 2); pair++) {
+        const uint2 loaded = PAIR * (pair + 1) > start && PAIR * pair < end ? pairs[pair] : last_pair;
+        words[2 * pair] = loaded.x, words[2 * pair + 1] = loaded.y;
+    }
+}
+
+// Moves the first `count` words down by up to four bytes.
+INLINE void shift_down(u32 *words, int count, u32 bytes) {
+    UNROLL for (int word = 0; word < count; word++) words[word] = (u32)(((u64)words[word + 1] << 32 | words[word]) >> 8 * bytes);
+}
+
+// Moves the vector that starts `skew` bytes into these words to the first four.
+INLINE void drop_skew(u32 *words, u32 skew) {
+    if (UNIT < PAIR) shift_down(words, 5, skew & 4);
+    if (UNIT < 4) shift_down(words, 4, skew & 3);
+}
+
+// Replaces a vector's bytes from `split` on with those of `tail`.
+INLINE void splice(u32 *words, const u32 *tail, int split) {
+    UNROLL for (int word = 0; word < 4; word++) {
+        const int kept = split - 4 * word;
+        const u32 mask = UNIT < 4 ? (u32)((u64)~0u << min(max(8 * kept, 0), 32)) : kept > 0 ? 0 : ~0u;
+        words[word] = (words[word] & ~mask) | (tail[word] & mask);
+    }
+}
+
+// Writes the SLOTS vectors that start at these places, but for those at or past OUTPUT_BYTES.
+INLINE void copy_vectors(const GLOBAL u8 *RESTRICT in, INDEX_PARAMETER GLOBAL u8 *RESTRICT out, const index_t *at) {
+    // Where each vector starts, how many of its bytes lie in that row, and where the next row starts.
+    index_t source[SLOTS], next[SLOTS];
+    int split[SLOTS];
+    UNROLL for (int slot = 0; slot < SLOTS; slot++) {
+        const index_t inside = at[slot] < OUTPUT_BYTES ? at[slot] : 0;
+        const index_t row = inside / ROW, column = inside % ROW;
+        source[slot] = source_of(INDEX_ARGUMENT row) + column;
+        split[slot] = least(ROW - column, VECTOR);
+        next[slot] = source_of(INDEX_ARGUMENT least(row + 1, ROWS - 1));
+    }
+
+    // Every load is issued before any is used.
+    u32 head[SLOTS][6];
+#if WHOLE_VECTORS
+    UNROLL for (int slot = 0; slot < SLOTS; slot++) {
+        const uint4 vector = load_vector(in, source[slot]);
+        head[slot][0] = vector.x, head[slot][1] = vector.y, head[slot][2] = vector.z, head[slot][3] = vector.w;
+    }
+#else
+    const uint2 last_pair = make_uint2(load_word_at_end(in, PAIRED_BYTES), load_word_at_end(in, PAIRED_BYTES + 4));
+    u32 tail[SLOTS][6];
+    UNROLL for (int slot = 0; slot < SLOTS; slot++) {
+        load_span(head[slot], in, source[slot], 0, split[slot], last_pair);
+        load_span(tail[slot], in, next[slot], split[slot], VECTOR, last_pair);
+    }
+#endif
+
+    UNROLL for (int slot = 0; slot < SLOTS; slot++) {
+#if !WHOLE_VECTORS
+        drop_skew(head[slot], source[slot] % PAIR);
+        if (split[slot] < VECTOR) {
+            drop_skew(tail[slot], (next[slot] - split[slot]) % PAIR);
+            splice(head[slot], tail[slot], split[slot]);
+        }
+#endif
+        if (at[slot] < OUTPUT_BYTES) store_words(out, at[slot], head[slot], VECTOR);
+    }
+}
