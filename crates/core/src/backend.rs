@@ -96,6 +96,11 @@ pub trait Kernel {
     /// The kernel and the buffers must outlive the recording.
     fn record(&self, buffers: &[&dyn Buffer], repeats: u32) -> Result<Box<dyn Recording>>;
 
+    /// Device memory that it takes for itself, besides the buffers that it is given.
+    fn work_space(&self) -> Bytes {
+        Bytes(0)
+    }
+
     /// What the compiler made of it, where that is text.
     fn listing(&self) -> Result<Option<Listing>> {
         Ok(None)

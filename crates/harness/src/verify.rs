@@ -113,6 +113,14 @@ impl Session {
             )?;
         }
         let kernel = self.device().prepare(&implementation.code, largest)?;
+        if kernel.work_space() > Bytes(0) {
+            Operands::admit(
+                self,
+                workload,
+                &[kernel.work_space()],
+                options.purpose == Purpose::Time,
+            )?;
+        }
         if options.emit.is_some()
             && let Some(listing) = kernel.listing()?
         {

@@ -43,7 +43,13 @@ impl ClBuffer {
         // SAFETY: no host pointer is passed, and no flag asks for one.
         let memory = unsafe { memory::Buffer::create(context, flags, size.as_usize(), null_mut()) };
         let memory = Rc::new(memory.during("clCreateBuffer")?);
-        Ok(Self { allocation: memory.clone(), memory, origin: Bytes(0), size, queue: queue.clone() })
+        Ok(Self {
+            allocation: memory.clone(),
+            memory,
+            origin: Bytes(0),
+            size,
+            queue: queue.clone(),
+        })
     }
 }
 

@@ -2,13 +2,16 @@
 
 use std::{ptr::null_mut, rc::Rc, sync::LazyLock};
 
-use isobench_core::{Buffer, Bytes, Dtype, Error, Result, ops::Gemm};
+use isobench_core::{Buffer, Bytes, Dtype, Error, Kernel, Recording, Result, ops::Gemm};
 use libloading::Library;
 use opencl3::types::{cl_command_queue, cl_event, cl_mem};
 
 use crate::{
     buffer::{ClBuffer, handle},
+    compiler::INTEL_SHORT_ADDRESSES,
     error::failure,
+    info::{Adapter, Driver},
+    kernel::no_recordings,
     queue::Queue,
 };
 
@@ -71,6 +74,7 @@ enum Routine<T> {
 /// One product, ready to queue.
 pub struct Product<T> {
     routine: Routine<T>,
+    work_space: Bytes,
     gemm: Gemm,
     queue: Rc<Queue>,
 }
@@ -83,25 +87,36 @@ impl<T: Real> Product<T> {
         if [gemm.m, gemm.n, gemm.k, gemm.batch].contains(&0) {
             return Err(Error::unsupported("CLBlast refuses empty matrices"));
         }
-        let largest = (gemm.m * gemm.k).max(gemm.k * gemm.n).max(gemm.m * gemm.n) * gemm.batch;
-        if largest > i32::MAX as u64 {
-            return Err(Error::unsupported("CLBlast indexes matrices with 32-bit integers"));
-        }
-        // SAFETY: each name is looked up with the type that the header gives it.
+        let elements = (gemm.m * gemm.k).max(gemm.k * gemm.n).max(gemm.m * gemm.n) * gemm.batch;
+        // SAFETY: here and below, each name is looked up with the type that the header gives it.
+        let ask = unsafe { symbol::<T, _>("GemmTempBufferSize") }?;
+        let work_space = padded_copies(&queue, &gemm, ask)? * gemm.batch;
+        check_reach(queue.adapter(), &gemm, gemm.dtype.size_of(elements), work_space)?;
+        let own = (gemm.batch == 1 && work_space > Bytes(0))
+            .then(|| ClBuffer::allocate(&queue, work_space))
+            .transpose()?;
+        // SAFETY: as above.
         let routine = unsafe {
             match gemm.batch {
-                1 => Routine::Single(
-                    symbol::<T, _>("gemmWithTempBuffer")?,
-                    work_space(&queue, &gemm, symbol::<T, _>("GemmTempBufferSize")?)?,
-                ),
+                1 => Routine::Single(symbol::<T, _>("gemmWithTempBuffer")?, own),
                 _ => Routine::Batched(symbol::<T, _>("gemmStridedBatched")?),
             }
         };
-        Ok(Self { routine, gemm, queue })
+        Ok(Self { routine, work_space, gemm, queue })
+    }
+}
+
+impl<T: Real> Kernel for Product<T> {
+    fn work_space(&self) -> Bytes {
+        self.work_space
+    }
+
+    fn record(&self, _: &[&dyn Buffer], _: u32) -> Result<Box<dyn Recording>> {
+        Err(no_recordings())
     }
 
     #[rustfmt::skip]
-    pub fn launch(&self, buffers: &[&dyn Buffer]) -> Result<()> {
+    fn launch(&self, buffers: &[&dyn Buffer]) -> Result<()> {
         let Shape { op_a, op_b, m, n, k, row_a, row_b } = Shape::of(&self.gemm);
         let (alpha, beta) = (T::from_f64(self.gemm.alpha), T::from_f64(self.gemm.beta));
         let [a, b, c] = [0, 1, 2].map(|position| handle(buffers[position]));
@@ -148,14 +163,30 @@ impl Shape {
     }
 }
 
-fn work_space(queue: &Rc<Queue>, gemm: &Gemm, ask: WorkSpaceSize) -> Result<Option<ClBuffer>> {
+/// The room that CLBlast's padded copies of one product's matrices take.
+fn padded_copies(queue: &Queue, gemm: &Gemm, ask: WorkSpaceSize) -> Result<Bytes> {
     let Shape { op_a, op_b, m, n, k, row_a, row_b } = Shape::of(gemm);
     let (mut commands, mut size) = (queue.commands.get(), 0);
     // SAFETY: the queue is live, and both pointers outlast the call.
     check("CLBlastGemmTempBufferSize", unsafe {
         ask(ROW_MAJOR, op_a, op_b, m, n, k, 0, row_a, 0, row_b, 0, n, &mut commands, &mut size)
     })?;
-    (size > 0).then(|| ClBuffer::allocate(queue, Bytes(size as u64))).transpose()
+    Ok(Bytes(size as u64))
+}
+
+/// Refuses arrays that CLBlast would address wrongly, or abort on.
+fn check_reach(adapter: &Adapter, gemm: &Gemm, operand: Bytes, work_space: Bytes) -> Result<()> {
+    let largest = operand.max(work_space);
+    let reason = if largest > gemm.dtype.size_of(i32::MAX as u64) {
+        "CLBlast indexes matrices and their padded copies with 32-bit integers"
+    } else if adapter.driver == Driver::IntelGpu && largest > INTEL_SHORT_ADDRESSES {
+        "CLBlast's kernels reach only 4 GiB of a buffer on Intel's GPUs"
+    } else if gemm.batch > 1 && work_space > adapter.stated_max_allocation {
+        "CLBlast's padded copies of this batch are more than one allocation holds"
+    } else {
+        return Ok(());
+    };
+    Err(Error::unsupported(reason))
 }
 
 /// The routine for `T` whose name ends thus.
@@ -175,12 +206,12 @@ unsafe fn symbol<T: Real, F: Copy>(ending: &str) -> Result<F> {
     })
 }
 
-/// CLBlast passes OpenCL's codes on, and has its own from -1007 down.
+/// CLBlast passes OpenCL's codes on, and has its own from -1007 to -2050.
 fn check(call: &str, code: i32) -> Result<()> {
     match code {
         0 => Ok(()),
         -2046 => Err(Error::unsupported("CLBlast needs more local memory than the device has")),
-        ..=-1007 => Err(Error::Call {
+        -2050..=-1007 => Err(Error::Call {
             call: call.into(),
             code: code.into(),
             name: "a CLBlast status".into(),

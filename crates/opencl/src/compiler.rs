@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// The largest buffer that Intel's default, 32-bit addressing reaches.
-const INTEL_SHORT_ADDRESSES: Bytes = Bytes(Bytes::gib(4).0 - Bytes::kib(8).0);
+pub const INTEL_SHORT_ADDRESSES: Bytes = Bytes(Bytes::gib(4).0 - Bytes::kib(8).0);
 
 /// The words of NVIDIA's and Intel's compilers for a kernel with too much local memory.
 const LOCAL_MEMORY_COMPLAINTS: [&str; 2] = ["too much shared data", "SLM size exceeds"];

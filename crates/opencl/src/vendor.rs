@@ -27,14 +27,8 @@ pub fn prepare(queue: &Rc<Queue>, call: &VendorCall) -> Result<Box<dyn Kernel>> 
             in_pieces(buffers[0], |offset, size| queue.copy(from, to, offset, size))
         }),
         VendorCall::Gemm(gemm) => match gemm.dtype {
-            Dtype::F32 => {
-                let product = Product::<f32>::new(queue, gemm)?;
-                kernel(move |buffers| product.launch(buffers))
-            }
-            Dtype::F64 => {
-                let product = Product::<f64>::new(queue, gemm)?;
-                kernel(move |buffers| product.launch(buffers))
-            }
+            Dtype::F32 => Box::new(Product::<f32>::new(queue, gemm)?),
+            Dtype::F64 => Box::new(Product::<f64>::new(queue, gemm)?),
             Dtype::F16 => {
                 return Err(Error::unsupported("CLBlast sums f16 products in f16, not f32"));
             }

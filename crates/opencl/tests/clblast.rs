@@ -33,3 +33,15 @@ fn each_product_of_a_batch_has_its_own_operands() {
     let (a, b) = ([1., 2., 3., 4.], [1., 10., 2., 20.]);
     assert_eq!(product("gemm f32 1x1x2 batch=2", [&a, &b, &[7., 7.]]), [21., 86.]);
 }
+
+#[test]
+fn padded_copies_are_counted_and_may_be_too_large() {
+    let device = OpenCl.open(0).unwrap();
+    let prepare = |case: &str| {
+        let gemm = Gemm::from_case(&case.parse().unwrap()).unwrap();
+        device.prepare(&Code::Vendor(VendorCall::Gemm(gemm)), Bytes(0))
+    };
+    assert!(prepare("gemm f32 2001x2001x2001").unwrap().work_space() > Bytes::mib(15));
+    let refusal = prepare("gemm f32 900000000x1x1 batch=2").err().unwrap();
+    assert!(refusal.is_skip() && refusal.to_string().contains("padded"), "{refusal}");
+}
