@@ -52,6 +52,8 @@ pub struct Cublas {
     api: Functions,
     handle: cublasHandle_t,
     workspace: CuBuffer,
+    /// It would multiply in plain f32 without a word, and pass for a slow tf32.
+    refuses_tf32: bool,
     queue: Rc<Queue>,
 }
 
@@ -60,10 +62,12 @@ impl Cublas {
         let api =
             CUBLAS.find(queue.adapter.generation, |loaded| Some(Functions::new(loaded.library)))?;
         let workspace = CuBuffer::allocate(queue, WORKSPACE)?;
+        let refuses_tf32 =
+            std::env::var_os("NVIDIA_TF32_OVERRIDE").is_some_and(|value| value == "0");
         // SAFETY: allocating made the context current. The stream and the workspace outlive the handle.
         unsafe {
             let handle = output(|handle| api.cublasCreate_v2(handle))?;
-            let cublas = Self { api, handle, workspace, queue: queue.clone() };
+            let cublas = Self { api, handle, workspace, refuses_tf32, queue: queue.clone() };
             // Setting the stream resets the workspace, so it comes first.
             cublas.api.cublasSetStream_v2(handle, queue.stream.cast())?;
             cublas.api.cublasSetWorkspace_v2(
@@ -82,6 +86,9 @@ impl Cublas {
     /// Queues the product. cuBLAS is column-major, so it is given the transposed one: `b` comes first.
     pub fn multiply(&self, gemm: &Gemm, buffers: &[&dyn Buffer]) -> Result<()> {
         use {cublasComputeType_t::*, cudaDataType::*};
+        if gemm.dtype == Dtype::Tf32 && self.refuses_tf32 {
+            return Err(Error::unsupported("NVIDIA_TF32_OVERRIDE=0 keeps cuBLAS from using tf32"));
+        }
         let (element, compute) = match gemm.dtype {
             Dtype::F16 => (CUDA_R_16F, CUBLAS_COMPUTE_32F),
             Dtype::Bf16 => (CUDA_R_16BF, CUBLAS_COMPUTE_32F),
@@ -107,8 +114,8 @@ impl Cublas {
             _ => ptr::from_ref(narrow).cast(),
         });
         let [a, b, c] = [0, 1, 2].map(|position| address(buffers[position]) as *mut c_void);
-        let [a_stride, b_stride, c_stride] =
-            [gemm.m * gemm.k, gemm.k * gemm.n, gemm.m * gemm.n].map(u64::cast_signed);
+        let [a_stride, b_stride, c_stride] = [gemm.m * gemm.k, gemm.k * gemm.n, gemm.m * gemm.n]
+            .map(|size| size.max(1).cast_signed());
         let (api, handle, algorithm) =
             (&self.api, self.handle, cublasGemmAlgo_t::CUBLAS_GEMM_DFALT);
         self.queue.enter()?;

@@ -21,10 +21,12 @@ pub struct Generation {
 }
 
 impl Generation {
-    /// The toolkits that suit the driver and the card, newest first. CUDA 13 begins at Turing.
+    /// The toolkits that suit the driver and the card, newest first.
+    /// CUDA 13 begins at Turing, and CUDA 11 lists Hopper but lacks its matrix instructions.
     fn majors(self) -> impl Iterator<Item = u32> {
         let newest = self.cuda_major.clamp(11, if self.sm < 75 { 12 } else { 13 });
-        (11..=newest).rev()
+        let oldest = if self.sm >= 90 { newest.min(12) } else { 11 };
+        (oldest..=newest).rev()
     }
 }
 
@@ -213,6 +215,12 @@ fn folders() -> impl Iterator<Item = PathBuf> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn hopper_passes_over_cuda_11() {
+        let majors = |sm| Generation { sm, cuda_major: 13 }.majors().collect::<Vec<_>>();
+        assert_eq!((majors(89), majors(90)), (vec![13, 12, 11], vec![13, 12]));
+    }
 
     #[test]
     fn the_package_suits_both_the_driver_and_the_card() {

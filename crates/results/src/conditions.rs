@@ -14,6 +14,7 @@ pub struct Conditions {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub celsius: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    /// Most NVIDIA cards give the mean of the last second, which is longer than a round.
     pub watts: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub watts_limit: Option<u32>,

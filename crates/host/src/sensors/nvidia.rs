@@ -71,7 +71,7 @@ fn id(uuid: &str) -> Option<CardId> {
 fn throttles(reasons: ThrottleReasons) -> Vec<Throttle> {
     use ThrottleReasons as R;
     // HW_SLOWDOWN accompanies the hardware's thermal slowdown too, and alone it
-    // is a power supply's brake or the card's own fast trigger.
+    // is a power supply's brake, the card's own fast trigger, or a change of clocks under way.
     let brake = reasons.contains(R::HW_POWER_BRAKE_SLOWDOWN)
         || (reasons.contains(R::HW_SLOWDOWN) && !reasons.contains(R::HW_THERMAL_SLOWDOWN));
     let heat = reasons.intersects(R::SW_THERMAL_SLOWDOWN | R::HW_THERMAL_SLOWDOWN);
