@@ -19,8 +19,8 @@ pub struct Registration {
     /// The `.icd` file or the variable that names it.
     pub source: String,
     pub library: Library,
-    /// The file has a byte-order mark or a carriage return, which loaders take as part of the name.
-    pub windows_text: bool,
+    /// The file has a byte-order mark, a carriage return or spaces, which loaders take as part of the name.
+    pub stray_text: bool,
 }
 
 impl OpenClFacts {
@@ -28,20 +28,22 @@ impl OpenClFacts {
         let direct = |variable: &str, name: &str| Registration {
             source: variable.into(),
             library: linker.find(name),
-            windows_text: false,
+            stray_text: false,
         };
         let from_file = |file: PathBuf| {
             let bytes = root.bytes(&file)?;
+            let line = bytes.split(|&byte| byte == b'\n').next()?;
             Some(Registration {
                 source: file.display().to_string(),
                 library: linker.find(root.text(&file)?.lines().next()?),
-                windows_text: bytes.contains(&b'\r')
+                stray_text: line != line.trim_ascii()
                     || encoding_rs::Encoding::for_bom(&bytes).is_some(),
             })
         };
         let set = |name| root.variable(name).filter(|value| !value.is_empty());
-        let names =
-            set("OCL_ICD_FILENAMES").unwrap_or_default().split(':').filter(|n| !n.is_empty());
+        let loader = linker.find("libOpenCL.so.1");
+        let listed = set("OCL_ICD_FILENAMES").filter(|_| !ignores_file_names(root, &loader));
+        let names = listed.unwrap_or_default().split(':').filter(|name| !name.is_empty());
         let mut drivers: Vec<_> = names.map(|name| direct("OCL_ICD_FILENAMES", name)).collect();
         // OCL_ICD_VENDORS may name a folder, one file in it, or a library.
         let folder = set("OPENCL_VENDOR_PATH").unwrap_or(VENDORS);
@@ -52,15 +54,18 @@ impl OpenClFacts {
             name if name.contains(".so") => drivers.push(direct("OCL_ICD_VENDORS", name)),
             folder => drivers.extend(root.list(folder, "*.icd").into_iter().filter_map(from_file)),
         }
-        Self {
-            loader: linker.find("libOpenCL.so.1"),
-            unversioned_link: linker.find("libOpenCL.so").loaded().is_some(),
-            drivers,
-        }
+        Self { loader, unversioned_link: linker.find("libOpenCL.so").loaded().is_some(), drivers }
     }
 
     /// Whether the loader is told of a driver with this in its name.
     pub fn registers(&self, name: &str) -> bool {
         self.drivers.iter().any(|driver| driver.library.name.contains(name))
     }
+}
+
+/// Whether the loader has a name for its other variable and none for OCL_ICD_FILENAMES, as older ocl-icd does.
+fn ignores_file_names(root: &Root, loader: &Library) -> bool {
+    let bytes = loader.loaded().and_then(|copy| root.bytes(&copy.path)).unwrap_or_default();
+    let text = String::from_utf8_lossy(&bytes);
+    text.contains("OCL_ICD_VENDORS") && !text.contains("OCL_ICD_FILENAMES")
 }

@@ -54,7 +54,8 @@ pub fn by_code(e: &Evidence) -> Option<Finding> {
         ),
         (DEVICE_UNAVAILABLE, false) => (
             "cuda-device-unavailable",
-            "the card is listed but unavailable: another process holds it in exclusive mode",
+            "the card is listed but unavailable: another process holds it in exclusive mode, or its \
+             compute mode is Prohibited",
             "See who holds it with `nvidia-smi`, or share it: `sudo nvidia-smi -c DEFAULT`.",
         ),
         (OPERATING_SYSTEM, false) => (
@@ -78,7 +79,8 @@ pub fn by_code(e: &Evidence) -> Option<Finding> {
             "nvidia-suspend",
             "the nvidia_uvm kernel module is stuck, as it can be after a suspend",
             "Close programs that use the GPU and run `sudo rmmod nvidia_uvm && sudo modprobe \
-             nvidia_uvm`, or reboot.",
+             nvidia_uvm`, or reboot. If `nvidia-smi` shows the compute mode as Prohibited, run \
+             `sudo nvidia-smi -c DEFAULT` instead.",
         ),
         _ => return None,
     };

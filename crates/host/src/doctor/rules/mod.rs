@@ -60,7 +60,7 @@ const RULES: &[Rule] = &[
     intel::no_opencl_driver,
     opencl::unregistered_nvidia,
     opencl::unregistered_intel,
-    opencl::windows_text,
+    opencl::stray_text,
     opencl::missing_driver,
     intel::unlisted,
     wsl::no_nvidia_opencl,

@@ -36,7 +36,7 @@ fn unregistered(e: &Evidence, scope: Scope, name: &Path, file: &str) -> Finding 
     );
     Finding::error_if(fault, "opencl-unregistered", scope)
         .evidence(format!(
-            "{name} is installed, but no .icd file in use and no OCL_ICD_FILENAMES names it"
+            "{name} is installed, but no .icd file or variable that the loader reads names it"
         ))
         .known("the OpenCL loader is not told of the GPU's driver")
         .fix(moved.map_or(register, |variable| {
@@ -58,13 +58,15 @@ pub fn unregistered_intel(e: &Evidence) -> Option<Finding> {
         .then(|| unregistered(e, Scope::INTEL_OPENCL, library, "intel.icd"))
 }
 
-pub fn windows_text(e: &Evidence) -> Option<Finding> {
-    let driver = e.opencl.drivers.iter().find(|driver| driver.windows_text)?;
+pub fn stray_text(e: &Evidence) -> Option<Finding> {
+    let driver = e.opencl.drivers.iter().find(|driver| driver.stray_text)?;
     let (file, name) = (&driver.source, &driver.library.name);
     Some(
         Finding::warning("opencl-windows-text", Scope::OPENCL)
-            .evidence(format!("{file} has a Windows line end or a byte-order mark"))
-            .likely("the OpenCL loader misreads an .icd file that a Windows editor saved")
+            .evidence(format!(
+                "{file} has a Windows line end, a byte-order mark or spaces around the name"
+            ))
+            .likely("the OpenCL loader takes those as part of the driver's name")
             .fix(format!("Run `echo {name} | sudo tee {file}`."))
             .accounting_for_absence(),
     )

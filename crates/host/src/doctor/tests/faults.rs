@@ -136,6 +136,12 @@ faults! {
         => Warning "opencl-unregistered" ["/etc/OpenCL/vendors/nvidia.icd"];
     icd_files_hidden: ARC, "$OCL_ICD_VENDORS = /opt/conda/etc/OpenCL/vendors", []
         => Warning "opencl-unregistered" ["unset OCL_ICD_VENDORS"];
+    loader_ignores_the_variable: GEFORCE_CONTAINER, "rm /etc/OpenCL
+        $OCL_ICD_FILENAMES = libnvidia-opencl.so.1
+        /usr/lib/x86_64-linux-gnu/libOpenCL.so.1 = OCL_ICD_VENDORS", [refuses(Opencl, -1001)]
+        => Error "opencl-unregistered" ["/etc/OpenCL/vendors/nvidia.icd"];
+    icd_file_with_a_space: GEFORCE, r"/etc/OpenCL/vendors/nvidia.icd = libnvidia-opencl.so.1 \n", []
+        => Warning "opencl-windows-text" ["echo libnvidia-opencl.so.1 |"];
     icd_file_saved_by_notepad: GEFORCE, r"/etc/OpenCL/vendors/nvidia.icd = libnvidia-opencl.so.1\r\n", []
         => Warning "opencl-windows-text" ["echo libnvidia-opencl.so.1 |"];
     icd_file_with_no_driver: BARE, "/etc/OpenCL/vendors/pocl.icd = libpocl.so.2", []
