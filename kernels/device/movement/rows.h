@@ -49,15 +49,15 @@ INLINE void load_span(u32 *words, const GLOBAL u8 *RESTRICT in, index_t first, i
     }
 }
 
-// Moves the first `count` words down by up to four bytes.
-INLINE void shift_down(u32 *words, int count, u32 bytes) {
-    UNROLL for (int word = 0; word < count; word++) words[word] = (u32)(((u64)words[word + 1] << 32 | words[word]) >> 8 * bytes);
-}
-
 // Moves the vector that starts `skew` bytes into these words to the first four.
 INLINE void drop_skew(u32 *words, u32 skew) {
-    if (UNIT < PAIR) shift_down(words, 5, skew & 4);
-    if (UNIT < 4) shift_down(words, 4, skew & 3);
+    // Spelt out: of such a loop, Intel's compiler makes an array in memory.
+    if (UNIT < PAIR && (skew & 4)) {
+        words[0] = words[1], words[1] = words[2], words[2] = words[3], words[3] = words[4], words[4] = words[5];
+    }
+    if (UNIT < 4) UNROLL for (int word = 0; word < 4; word++) {
+        words[word] = (u32)(((u64)words[word + 1] << 32 | words[word]) >> skew % 4 * 8);
+    }
 }
 
 // Replaces a vector's bytes from `split` on with those of `tail`.
