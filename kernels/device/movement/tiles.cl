@@ -8,6 +8,13 @@
 // With HALO, boxes overlap along the output run, and each run is written from one sector boundary
 // to another: a sector written in two parts costs far more than the overlap does.
 
+// Hopper's memory does best with four groups to a core, and claiming nearly 48 KiB keeps it to that.
+#if PTX_ARCH == 900 && LOCAL_BYTES < 49024
+#define CLAIMED_BYTES 49024
+#else
+#define CLAIMED_BYTES LOCAL_BYTES
+#endif
+
 // Spreads the vectors of a 128-byte line over the banks by higher bits of the address.
 INLINE u32 swizzled(u32 at) { return SWIZZLE ? at ^ (at >> SWIZZLE & 0x70) : at; }
 
@@ -59,7 +66,7 @@ KERNEL(GROUP) tiles(const GLOBAL u8 *RESTRICT in, GLOBAL u8 *RESTRICT out) {
     const index_t extent[] = EXTENTS, input_stride[] = INPUT_STRIDES, output_stride[] = OUTPUT_STRIDES;
     const u32 step[] = STEPS, box[] = BOX, input_runs[] = INPUT_RUNS, output_runs[] = OUTPUT_RUNS;
     const u32 digit_axis[] = DIGIT_AXES, digit_count[] = DIGIT_COUNTS, digit_stride[] = DIGIT_STRIDES;
-    SHARED uint4 vectors[LOCAL_BYTES / VECTOR];
+    SHARED uint4 vectors[CLAIMED_BYTES / VECTOR];
     const LOCAL u8 *units = (const LOCAL u8 *)vectors;
 
     u32 position[RANK], digits_left = group_id();

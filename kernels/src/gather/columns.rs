@@ -28,7 +28,9 @@ pub(super) fn plan(gather: &Gather, row: u64, traffic: Traffic, target: Target) 
         staged.is_some() && Bytes(4 * gather.count) > BURST * 2 && traffic.input <= BURST;
     let lap = if windows_outermost { groups } else { windows } / band;
 
-    let slots_at_once = (MOST_UNITS / 2 * traffic.unit / store / repeats).clamp(1, slots.min(8));
+    // A staged kernel has its loop twice, and is slow to compile with much of it unrolled.
+    let unrolled = if staged.is_some() { slots.min(8) } else { slots };
+    let slots_at_once = (MOST_UNITS / 2 * traffic.unit / store / repeats).clamp(1, unrolled);
     let overshoot = if band == count { 0 } else { repeats * band * input.max(output) };
     let source = indexed(traffic.source(group, overshoot), gather);
     let source = reading_ahead(source, gather, traffic, groups, lap)
