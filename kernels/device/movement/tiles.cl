@@ -110,9 +110,10 @@ KERNEL(GROUP) tiles(const GLOBAL u8 *RESTRICT in, GLOBAL u8 *RESTRICT out) {
     sync_group();
 
     // LANES neighbouring threads take neighbouring vectors of one run; the next LANES take the next run.
-    STORE_UNROLL for (int slot = 0; slot < STORE_SLOTS; slot++) {
-        // The same as a sum, over whose progress through the loop NVRTC would spend 0.15 s.
-        const u32 item = slot * GROUP ^ thread_id(), team = small_quotient(item, LANES);
+    UNROLL_BY(SLOTS_AT_ONCE) for (int slot = 0; slot < STORE_SLOTS; slot++) {
+        // The two are equal, but in a loop that stays one, NVRTC would spend 0.15 s following the sum.
+        const u32 item = SLOTS_AT_ONCE > 1 ? slot * GROUP + thread_id() : slot * GROUP ^ thread_id();
+        const u32 team = small_quotient(item, LANES);
         const u32 lap = small_quotient(team, OUTPUT_RUN_COUNT), along = (item - (team - lap) * LANES) * VECTOR;
         const Run run = find_run(team - lap * OUTPUT_RUN_COUNT, output_runs, output_stride, present);
         const index_t run_start = output_origin + run.global_offset;

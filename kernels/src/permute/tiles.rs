@@ -83,7 +83,7 @@ pub(super) fn plan(axes: &[Axis], traffic: Traffic, target: Target) -> Plan {
         .flag("OUTPUT_ALIGNED", output.alignment >= VECTOR)
         .flag("EVEN_VECTORS", vectors_never_carry)
         .define("STORE_SLOTS", store_slots)
-        .define("STORE_UNROLL", if unrolls { "UNROLL" } else { "NO_UNROLL" })
+        .define("SLOTS_AT_ONCE", if unrolls { store_slots } else { 1 })
         .plan(
             if tiling.has_halo() { "overlapping-tiles" } else { "tiles" },
             vec![Launch::new("tiles", grid.groups(), GROUP, &[0, 1])],
