@@ -13,3 +13,8 @@ pub mod probe;
 mod source;
 
 pub use source::{Source, nothing};
+
+/// The size of the fewest equal parts, of at most `most`, that cover `whole`.
+fn even_part(whole: u64, most: u64) -> u64 {
+    whole.div_ceil(whole.div_ceil(most))
+}

@@ -3,7 +3,10 @@
 use isobench_core::Bytes;
 
 use super::SMALL_SLAB;
-use crate::movement::{GROUP, LINE, Traffic, VECTOR, alignment};
+use crate::{
+    even_part,
+    movement::{GROUP, LINE, Traffic, VECTOR, alignment},
+};
 
 /// The most units that a thread holds at once. More cost registers and compile time.
 pub const MOST_UNITS: u64 = 64;
@@ -115,9 +118,4 @@ impl Slabs {
         let slots = even_part(self.stores(in_window, store).div_ceil(group), most);
         Split { group, store, band, repeats, slots }
     }
-}
-
-/// The size of the fewest equal parts, of at most `most`, that cover `whole`.
-fn even_part(whole: u64, most: u64) -> u64 {
-    whole.div_ceil(whole.div_ceil(most))
 }

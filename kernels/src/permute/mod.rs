@@ -33,11 +33,10 @@ pub fn plan(permute: &Permute, target: Target) -> Plan {
     // Long rows need no regrouping, unless sectors that two rows share would be much of them.
     if axes.is_empty() || row >= 1024 || row >= 256 && row.is_multiple_of(64) {
         let strategy = if axes.is_empty() { "copy" } else { "rows" };
+        // Assembling vectors takes registers, and more threads then hide the reads better.
+        let slots = if axes.is_empty() || traffic.unit == VECTOR { VECTORS_A_THREAD } else { 1 };
         axes.sort_by_key(|axis| axis.output_stride);
         axes.push(Axis { extent: 1, input_stride: 0, output_stride: size.0 });
-        // Assembling vectors takes registers, and more threads then hide the reads better.
-        let is_whole = strategy == "copy" || traffic.unit == VECTOR;
-        let slots = if is_whole { VECTORS_A_THREAD } else { 1 };
         return traffic.rows(
             strategy,
             row,

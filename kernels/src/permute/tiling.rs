@@ -1,7 +1,10 @@
 //! Chooses the box that one group permutes, by a model of what its runs cost in memory traffic.
 
 use super::Axis;
-use crate::movement::{GROUP, LINE, SECTOR, VECTOR, alignment};
+use crate::{
+    even_part,
+    movement::{GROUP, LINE, SECTOR, VECTOR, alignment},
+};
 
 // The model's costs, in bytes of traffic, fitted on an H100.
 const RUN_COST: u64 = 16;
@@ -175,7 +178,7 @@ fn candidates(side: Side, axes: &[Axis], most_bytes: u64) -> Vec<Vec<u64>> {
     for length in lengths {
         let fitting = |axis: &Axis| (length / side.stride(axis)).clamp(1, axis.extent);
         // Equal steps leave no sliver of a box at the end; steps of whole sectors or lines keep runs aligned.
-        let even = |axis: &Axis| axis.extent.div_ceil(axis.extent.div_ceil(fitting(axis)));
+        let even = |axis: &Axis| even_part(axis.extent, fitting(axis));
         let aligned = |axis: &Axis, to: u64| match even(axis) {
             1 => 1,
             step => step.next_multiple_of(to / alignment(side.stride(axis), to)).min(axis.extent),
