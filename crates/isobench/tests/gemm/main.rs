@@ -3,6 +3,7 @@
 
 mod blas;
 mod edges;
+mod interpreted;
 mod nvidia;
 mod split;
 #[path = "../support/mod.rs"]
