@@ -1,5 +1,7 @@
 //! A permute as a nest of loops over rows, which are the bytes that stay together.
 
+use std::ops::Add;
+
 use isobench_core::ops::Permute;
 
 /// One loop. Strides are in bytes.
@@ -8,6 +10,39 @@ pub struct Axis {
     pub extent: usize,
     pub from: usize,
     pub to: usize,
+    /// The stride among a [`Combiner`](super::combiner::Combiner)'s lanes.
+    pub lane: usize,
+}
+
+impl Axis {
+    /// Items of `size` bytes that follow each other on both sides.
+    pub fn packed(extent: usize, size: usize) -> Self {
+        Self { extent, from: size, to: size, lane: 0 }
+    }
+
+    pub fn stride(&self, side: Side) -> usize {
+        side(&self.at(1))
+    }
+
+    pub fn at(&self, step: usize) -> Corner {
+        Corner { from: step * self.from, to: step * self.to, lane: step * self.lane }
+    }
+}
+
+/// Where a box starts in the input, in the output and among the lanes.
+#[derive(Clone, Copy, Default)]
+pub struct Corner {
+    pub from: usize,
+    pub to: usize,
+    pub lane: usize,
+}
+
+impl Add for Corner {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { from: self.from + other.from, to: self.to + other.to, lane: self.lane + other.lane }
+    }
 }
 
 /// The axes in the output's order, slowest first, and the size of a row.
@@ -21,28 +56,52 @@ pub fn of(permute: &Permute) -> (Vec<Axis>, usize) {
         extent: merged.shape[axis] as usize,
         from: stride(&merged.shape, axis),
         to: stride(&output_shape, position),
+        lane: 0,
     };
     let mut axes: Vec<Axis> = merged.perm.iter().enumerate().map(describe).collect();
     let elements = axes.pop_if(|axis| axis.from == axis.to).map_or(1, |axis| axis.extent);
     (axes, elements * merged.dtype.width() as usize)
 }
 
-/// Which of an axis's strides is meant.
-pub type Side = fn(&Axis) -> usize;
-pub const INPUT: Side = |axis| axis.from;
-pub const OUTPUT: Side = |axis| axis.to;
+/// Which array is meant.
+pub type Side = fn(&Corner) -> usize;
+pub const INPUT: Side = |corner| corner.from;
+pub const OUTPUT: Side = |corner| corner.to;
 
-/// The positions of the axes, from the fastest on one side.
-pub fn fastest_first(axes: &[Axis], side: Side) -> Vec<usize> {
-    let mut order: Vec<usize> = (0..axes.len()).collect();
-    order.sort_by_key(|&axis| side(&axes[axis]));
-    order
-}
-
-/// Every offset that the loops reach on one side, with the first of them as the innermost.
-pub fn offsets<'a>(loops: impl IntoIterator<Item = &'a Axis>, side: Side) -> Vec<usize> {
-    loops.into_iter().fold(vec![0], |inner, axis| {
-        let repeated = |step| inner.iter().map(move |offset| offset + step * side(axis));
+/// Every corner that the loops reach, with the first of them as the innermost.
+pub fn corners<'a>(loops: impl IntoIterator<Item = &'a Axis>) -> Vec<Corner> {
+    loops.into_iter().fold(vec![Corner::default()], |inner, axis| {
+        let repeated = |step| inner.iter().map(move |&corner| corner + axis.at(step));
         (0..axis.extent).flat_map(repeated).collect()
     })
+}
+
+/// The same on one side.
+pub fn offsets<'a>(loops: impl IntoIterator<Item = &'a Axis>, side: Side) -> Vec<usize> {
+    corners(loops).into_iter().map(|corner| side(&corner)).collect()
+}
+
+/// How many of the first axes lie without a gap on one side, and the bytes that they cover.
+pub fn unbroken(axes: &[Axis], row: usize, side: Side) -> (usize, usize) {
+    let (mut count, mut length) = (0, row);
+    while let Some(axis) = axes.get(count).filter(|axis| axis.stride(side) == length) {
+        (count, length) = (count + 1, length * axis.extent);
+    }
+    (count, length)
+}
+
+/// A box's unbroken stretches of the input.
+pub struct Runs {
+    /// From the box's first byte, in order.
+    pub starts: Vec<usize>,
+    pub length: usize,
+}
+
+impl Runs {
+    pub fn of_input(axes: &[Axis], row: usize) -> Self {
+        let mut axes = axes.to_vec();
+        axes.sort_by_key(|axis| axis.from);
+        let (within, length) = unbroken(&axes, row, INPUT);
+        Self { starts: offsets(&axes[within..], INPUT), length }
+    }
 }

@@ -1,21 +1,23 @@
-//! Permutes tile by tile. A tile is put in the output's order in the second-level cache, and
-//! written from there in whole lines, while the next tile's input is fetched.
+//! Permutes, on three scales:
+//!
+//! - A *block* is written at once, in whole lines that pass the caches by.
+//! - A *tile* is blocks side by side. Its input is prefetched while earlier tiles are written.
+//! - A *panel* is tiles side by side, so that reads run on for pages. Threads claim panels.
 #![allow(unsafe_code)]
 
 mod axis;
-#[cfg(target_arch = "x86_64")]
-mod blocks;
-mod planes;
+mod block;
+mod combiner;
+mod grid;
+mod pipeline;
+mod sizes;
 mod tile;
-mod tiling;
 mod transpose;
-
-use std::cell::RefCell;
 
 use axis::Axis;
 use isobench_core::ops::Permute;
+use pipeline::Pipeline;
 use rayon::prelude::*;
-use tiling::Tiling;
 
 use crate::{
     PIECE,
@@ -33,35 +35,27 @@ pub fn copy(input: &[u8], output: &mut [u8]) {
         .for_each(|(to, from)| to.copy_from_slice(from));
 }
 
-thread_local! {
-    static STAGING: RefCell<Vec<u8>> = const { RefCell::new(vec![]) };
-}
-
-#[derive(Clone, Copy)]
-struct Output(*mut u8);
-
-// SAFETY: threads are given tiles that share no byte of the output.
-unsafe impl Sync for Output {}
-
 pub struct Walk {
     axes: Vec<Axis>,
     row: usize,
     /// None where rows are long.
-    tiling: Option<Tiling>,
+    pipeline: Option<Pipeline>,
 }
 
 impl Walk {
     pub fn new(permute: &Permute) -> Self {
         let (axes, row) = axis::of(permute);
         let is_tiled = !axes.is_empty() && row < LONG_ROW && permute.elements() > 0;
-        Self { tiling: is_tiled.then(|| Tiling::new(&axes, row)), axes, row }
+        let size = permute.dtype.size_of(permute.elements()).as_usize();
+        Self { pipeline: is_tiled.then(|| Pipeline::new(&axes, row, size)), axes, row }
     }
 
     pub fn run(&self, input: &[u8], output: &mut [u8]) {
         let size = self.row * self.axes.iter().map(|axis| axis.extent).product::<usize>();
         assert!(input.len() == size && output.len() == size, "both buffers hold the array");
-        match &self.tiling {
-            Some(tiling) => move_tiles(tiling, input, output),
+        match &self.pipeline {
+            // SAFETY: just checked.
+            Some(pipeline) => unsafe { pipeline.run(input, output) },
             None => self.move_rows(input, output),
         }
     }
@@ -79,39 +73,19 @@ impl Walk {
             {
                 at += part.len();
                 let next = source(at);
-                // The processor's own prefetch finds a row only once it is well under way.
-                let mut ahead = (next..next + LONG_ROW).step_by(CACHE_LINE);
+                // The processor's own prefetch finds a row, or a page, only once it is under way.
+                let (mut ahead, end) = (from + LONG_ROW, from + part.len());
                 let fetch = || {
-                    ahead
-                        .next()
-                        .into_iter()
-                        .for_each(|at| prefetch(input.as_ptr().wrapping_add(at)))
+                    let line = ahead.checked_sub(end).map_or(ahead, |beyond| next + beyond);
+                    prefetch(input.as_ptr().wrapping_add(line));
+                    ahead += CACHE_LINE;
                 };
                 // SAFETY: `part` is this thread's, and outlives the writer.
-                unsafe { writer.write(&input[from..][..part.len()], part.as_mut_ptr(), fetch) };
+                unsafe { writer.write(&input[from..end], part.as_mut_ptr(), fetch) };
                 from = next;
             }
         });
     }
-}
-
-/// Both buffers hold the array of `tiling`.
-fn move_tiles(tiling: &Tiling, input: &[u8], output: &mut [u8]) {
-    let output = &Output(output.as_mut_ptr());
-    let writer = || Writer::for_output_of(input.len());
-    (0..tiling.count()).into_par_iter().for_each_init(writer, |writer, number| {
-        let (placed, next) = (tiling.place(number), tiling.place((number + 1) % tiling.count()));
-        let (runs, mut ahead) = (&placed.tile.output, next.tile.input.lines(&input[next.from..]));
-        STAGING.with_borrow_mut(|staging| {
-            let staged = placed.tile.stage(&input[placed.from..], staging);
-            for (index, (start, run)) in runs.starts.iter().zip(staged).enumerate() {
-                runs.prefetch_ends_after(index, output.0.wrapping_add(placed.to));
-                let fetch = || ahead.next().into_iter().for_each(prefetch);
-                // SAFETY: the run lies inside the array, and in no other tile.
-                unsafe { writer.write(run, output.0.add(placed.to + start), fetch) };
-            }
-        });
-    });
 }
 
 #[cfg(test)]
@@ -121,16 +95,32 @@ mod tests {
     use super::*;
 
     fn assert_right(dtype: Dtype, shape: &[u64], perm: &[usize]) {
+        assert_right_at(1, dtype, shape, perm);
+    }
+
+    /// The output starts `offset` bytes into a cache line.
+    fn assert_right_at(offset: usize, dtype: Dtype, shape: &[u64], perm: &[usize]) {
         let permute = Permute { dtype, shape: shape.into(), perm: perm.into() };
         let width = dtype.width() as usize;
         let size = width * permute.elements() as usize;
         let input: Vec<u8> =
             (0..size as u32).map(|at| (isobench_core::ops::random_word(at) >> 24) as u8).collect();
-        let mut output = vec![0; size + 2];
-        Walk::new(&permute).run(&input, &mut output[1..=size]);
+        let mut padded = vec![0; size + 4 * CACHE_LINE];
+        let start = padded.as_ptr().align_offset(CACHE_LINE) + CACHE_LINE + offset;
+        let [before, output, after] = padded
+            .get_disjoint_mut([
+                0..start,
+                start..start + size,
+                start + size..start + size + CACHE_LINE,
+            ])
+            .unwrap();
+        let walk = Walk::new(&permute);
+        // What one run leaves in the workers must not reach the next.
+        walk.run(&vec![!0; size], &mut vec![0; size]);
+        walk.run(&input, output);
         let strides: Vec<u64> =
             (1..=shape.len()).map(|next| shape[next..].iter().product()).collect();
-        for (mut at, found) in (0u64..).zip(output[1..=size].chunks(width)) {
+        for (mut at, found) in (0u64..).zip(output.chunks(width)) {
             let mut source = 0;
             for &axis in perm.iter().rev() {
                 (source, at) = (source + at % shape[axis] * strides[axis], at / shape[axis]);
@@ -138,7 +128,7 @@ mod tests {
             let expected = &input[width * source as usize..][..width];
             assert!(found == expected, "{dtype} {} perm={perm:?}", join(shape, "x"));
         }
-        assert_eq!([output[0], output[size + 1]], [0, 0]);
+        assert!(before.iter().chain(&*after).all(|&byte| byte == 0));
     }
 
     const WIDTHS: [Dtype; 5] = [Dtype::U8, Dtype::I16, Dtype::F32, Dtype::F64, Dtype::Complex128];
@@ -158,15 +148,28 @@ mod tests {
     }
 
     #[test]
-    fn arrays_of_many_tiles_are_streamed_whole() {
-        for dtype in WIDTHS {
-            let long = 5_000_011 / dtype.width();
-            assert_right(dtype, &[long], &[0]);
-            assert_right(dtype, &[long / 3, 3], &[1, 0]);
-            assert_right(dtype, &[3, long / 3], &[1, 0]);
-            assert_right(dtype, &[long / 1031, 1031], &[1, 0]);
-            assert_right(dtype, &[7, 41, long / 287], &[1, 0, 2]);
-            assert_right(dtype, &[67, 5, long / 4355, 13], &[2, 0, 3, 1]);
+    fn rows_of_every_short_length_stay_together() {
+        for row in (3..=72).chain([127, 2047, 2048, 2049]) {
+            assert_right(Dtype::U8, &[37, 19, row], &[1, 0, 2]);
+        }
+    }
+
+    #[test]
+    fn arrays_of_many_panels_are_streamed_whole_at_any_alignment() {
+        for (dtype, offset) in WIDTHS.into_iter().flat_map(|dtype| [0, 3, 48].map(|at| (dtype, at)))
+        {
+            let long = 3_000_017 / dtype.width();
+            let assert_right =
+                |shape: &[u64], perm: &[usize]| assert_right_at(offset, dtype, shape, perm);
+            assert_right(&[long], &[0]);
+            assert_right(&[long / 3, 3], &[1, 0]);
+            assert_right(&[3, long / 3], &[1, 0]);
+            assert_right(&[long / 1031, 1031], &[1, 0]);
+            assert_right(&[7, 41, long / 287], &[1, 0, 2]);
+            assert_right(&[67, 5, long / 4355, 13], &[2, 0, 3, 1]);
+            // Rows that are a power of two apart make blocks wide.
+            assert_right(&[long / 2048, 2048], &[1, 0]);
+            assert_right(&[long / 1536, 512, 3], &[1, 0, 2]);
         }
     }
 }
