@@ -17,6 +17,8 @@ struct Goal {
 /// From 32 to 96 rows, the processor's own prefetch gets in the way.
 const STRIP_ROWS: usize = 256;
 const STRIP: Goal = Goal { output_run: 1024, size: 2 << 10 };
+/// A strip grows up to this size to fill its loads.
+const RAGGED_BELOW: usize = 8 << 10;
 /// Where rows compete for the caches' sets, a block is wide enough to finish with each line at once.
 const WIDE: Goal = Goal { output_run: 256, size: 64 << 10 };
 
@@ -91,11 +93,20 @@ fn blocks(axes: &[Axis], row: usize, goal: Goal) -> Vec<Cut> {
         double(&mut cuts[end]);
     }
     while let Some(end) = end_of_runs(&cuts, INPUT)
-        && (run(&cuts[end], INPUT) < LOAD || falls_short(size(&cuts, row), goal.size))
+        && let (read, size) = (run(&cuts[end], INPUT), size(&cuts, row))
+        && (read < LOAD
+            || falls_short(size, goal.size)
+            || (size < RAGGED_BELOW && LOAD.is_multiple_of(row) && wastes_loads(&cuts[end])))
     {
         double(&mut cuts[end]);
     }
     cuts
+}
+
+/// Whether the runs that this cut ends, or its short remainder, leave much of their loads unused.
+fn wastes_loads(end: &Cut) -> bool {
+    let (read, whole) = (run(end, INPUT), end.axis.extent * end.axis.from);
+    8 * read.next_multiple_of(LOAD) > 9 * read || (whole <= CACHE_LINE && whole % LOAD != 0)
 }
 
 /// Whether a block's rows start in few of the sets, as they do a power of two apart.
