@@ -84,7 +84,9 @@ fn decisions(plan: &Plan) -> String {
         )
         .unwrap();
     }
-    text + &join(plan.source.lines().map_while(|line| line.strip_prefix("#define ")), "\n")
+    let constants = plan.source.lines().map_while(|line| line.strip_prefix("#define "));
+    // The lists of `wgmma`'s operands follow from WARP_N.
+    text + &join(constants.filter(|constant| !constant.starts_with("SUM")), "\n")
 }
 
 fn check(name: &str, case: &str, plan: &Plan) {
@@ -117,6 +119,8 @@ fn products() {
         ("thin", "gemm f32 4194304x3x61", V::Portable, h100()),
         ("tiled", "gemm f32 384x384x65600 trans=tn", V::Portable, h100()),
         ("mma", "gemm f16 4097x4095x4099", V::Tuned, rtx_3060()),
+        ("gemv", "gemm bf16 1x4096x4096 trans=nt", V::Tuned, h100()),
+        ("wgmma-transposed", "gemm tf32 2048x2048x2048 trans=tn", V::Tuned, h100()),
         ("wgmma", "gemm bf16 8192x8192x8192 trans=nt", V::Tuned, h100()),
         ("wgmma-split", "gemm f32 384x384x65600 trans=tn", V::Split, h100()),
         ("xmx", "gemm f16 4096x4096x4096", V::Tuned, arc_a770()),

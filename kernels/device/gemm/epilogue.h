@@ -1,17 +1,19 @@
 // The epilogue, from sums to the output: alpha, beta, rounding and the matrix's edges.
 //
-// Without split-K a kernel writes C. With it, it writes partial sums, and `reduce_split_k` writes C.
+// A kernel writes C, or else the partial sums of split-K, from which `reduce_split_k` writes C.
 //
 // Constants:
 //   ALPHA, BETA     as in BLAS
 //   HAS_BETA        whether BETA is other than 0; if not, C is never read
 //   SWAPPED         whether the kernel's A and B are the case's B and A, so that its rows are C's columns
+//   PARTIAL_SUMS    whether the kernel writes partial sums
 //   STORE_RUN       neighbouring sums of a row that are stored together
 //   REDUCE_THREADS  threads in a group of `reduce_split_k`
 
 STATIC_ASSERT(IS_POWER_OF_TWO(STORE_RUN) && STORE_RUN <= VECTOR_LENGTH);
+STATIC_ASSERT(K_SPLITS > 1 || !PARTIAL_SUMS);
 
-#if K_SPLITS > 1
+#if PARTIAL_SUMS
 typedef real result;
 #define RESULT_BYTES (16 / VECTOR_LENGTH)
 #else
@@ -38,14 +40,14 @@ INLINE element finish(real sum, element old) {
 }
 
 INLINE result to_result(real sum, result old) {
-#if K_SPLITS > 1
+#if PARTIAL_SUMS
     return sum;
 #else
     return finish(sum, old);
 #endif
 }
 
-#define READS_RESULT (HAS_BETA && K_SPLITS == 1)
+#define READS_RESULT (HAS_BETA && !PARTIAL_SUMS)
 
 // The matrix that a piece of work writes.
 INLINE GLOBAL result *results_of(GLOBAL result *out, Work work) {
@@ -76,7 +78,7 @@ INLINE void store_sums(GLOBAL result *matrix, index_t row, index_t column, const
 #endif
 }
 
-#if K_SPLITS > 1
+#if PARTIAL_SUMS
 // A thread for each output, adding in a fixed order so that every run gives the same bits.
 // The partial sums are not RESTRICT, which would let their loads move ahead of the wait.
 KERNEL(REDUCE_THREADS) reduce_split_k(GLOBAL const real *partial_sums, GLOBAL element *c) {

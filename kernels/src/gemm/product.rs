@@ -28,6 +28,8 @@ pub struct Operand {
     pub k_major: bool,
     /// Elements from one stored row to the next.
     pub pitch: u64,
+    /// Whether it is K-major only in a transposed copy, which the plan must make.
+    pub needs_transposing: bool,
 }
 
 /// A product as a kernel sees it: the lines of `a` give its rows, and those of `b` its columns.
@@ -62,7 +64,8 @@ impl<'a> Product<'a> {
     pub fn new(gemm: &'a Gemm) -> Self {
         let operand = |buffer, lines, k_innermost| {
             let k_major = k_innermost || lines == 1;
-            Operand { buffer, lines, k_major, pitch: if k_major { gemm.k } else { lines } }
+            let pitch = if k_major { gemm.k } else { lines };
+            Operand { buffer, lines, k_major, pitch, needs_transposing: false }
         };
         let (a, b) = (operand(0, gemm.m, !gemm.transpose_a), operand(1, gemm.n, gemm.transpose_b));
         Self { gemm, precision: gemm.precision(), a, b, swapped: false }
@@ -70,6 +73,15 @@ impl<'a> Product<'a> {
 
     pub fn swap(self) -> Self {
         Self { a: self.b, b: self.a, swapped: !self.swapped, ..self }
+    }
+
+    /// The same product with `b` K-major, in a copy if it is not stored so.
+    pub fn with_k_major_b(self) -> Self {
+        let needs_transposing = !self.b.k_major;
+        Self {
+            b: Operand { k_major: true, pitch: self.gemm.k, needs_transposing, ..self.b },
+            ..self
+        }
     }
 
     /// The same product with the longer operand as `a`.
@@ -97,17 +109,6 @@ impl<'a> Product<'a> {
         dtype.size_of(batch * k * (m + n)).0 as f64
     }
 
-    /// The cycles that split-K's reduction takes, given those of its launch and of a thread's
-    /// step, and the bytes moved in one.
-    pub fn reduction_cycles(&self, tiling: Tiling, launch: f64, step: f64, rate: f64) -> f64 {
-        let bytes = (self.outputs() * self.real_width()) as f64;
-        if tiling.k_splits == 1 {
-            0.0
-        } else {
-            launch + tiling.k_splits as f64 * (step + bytes / rate)
-        }
-    }
-
     /// The tiles of the whole batch.
     pub fn tiles(&self, tiling: Tiling) -> u64 {
         self.gemm.batch * self.a.lines.div_ceil(tiling.m) * self.b.lines.div_ceil(tiling.n)
@@ -126,6 +127,14 @@ impl<'a> Product<'a> {
     pub fn split_k(&self, tiling: Tiling, k_splits: u64) -> Tiling {
         let steps = self.steps(tiling);
         Tiling { k_splits: steps.div_ceil(steps.div_ceil(k_splits.max(1))), ..tiling }
+    }
+
+    /// `tiling` without split-K, and with it, to make about half, once and twice `groups` pieces of work.
+    pub fn split_k_choices(&self, tiling: Tiling, groups: u64) -> Vec<Tiling> {
+        let split = |groups| self.split_k(tiling, groups / self.tiles(tiling));
+        let mut choices = [0, groups / 2, groups, 2 * groups].map(split).to_vec();
+        choices.dedup();
+        choices
     }
 
     /// The number of pieces of work, which kernels count in 31 bits.
@@ -186,12 +195,13 @@ pub struct Schedule {
     launches: Vec<Launch>,
     scratch: Vec<Bytes>,
     dependent_launch: bool,
+    partial_sums: bool,
 }
 
 impl Schedule {
-    /// One with programmatic dependent launch: each kernel must wait for the one before it.
-    pub fn with_dependent_launch() -> Self {
-        Self { dependent_launch: true, ..Self::default() }
+    /// With programmatic dependent launch, each kernel must wait for the one before it.
+    pub fn new(dependent_launch: bool) -> Self {
+        Self { dependent_launch, ..Self::default() }
     }
 
     /// The position of a new scratch buffer.
@@ -205,20 +215,21 @@ impl Schedule {
         self.launches.push(Launch { programmatic_dependent, ..launch });
     }
 
-    /// Adds the launch that `multiply` makes from the buffer it is to write, and, with split-K,
-    /// the reduction.
+    /// Adds the launch that `multiply` makes from the buffer it is to write, and the reduction if
+    /// it writes several `partial_sums` for each output.
     pub fn multiply(
         mut self,
         product: &Product,
-        tiling: Tiling,
+        partial_sums: u64,
         multiply: impl FnOnce(usize) -> Launch,
     ) -> Self {
-        if tiling.k_splits == 1 {
+        self.partial_sums = partial_sums > 1;
+        if !self.partial_sums {
             self.push(multiply(C));
             return self;
         }
         let outputs = product.outputs();
-        let sums = self.scratch(Bytes(outputs * tiling.k_splits * product.real_width()));
+        let sums = self.scratch(Bytes(outputs * partial_sums * product.real_width()));
         self.push(multiply(sums));
         self.push(Launch::new(
             "reduce_split_k",
@@ -230,7 +241,9 @@ impl Schedule {
     }
 
     pub fn plan(self, strategy: &'static str, source: Source) -> Plan {
-        let source = source.flag("DEPENDENT_LAUNCH", self.dependent_launch);
+        let source = source
+            .flag("DEPENDENT_LAUNCH", self.dependent_launch)
+            .flag("PARTIAL_SUMS", self.partial_sums);
         Plan { scratch: self.scratch, ..source.plan(strategy, self.launches) }
     }
 }
@@ -250,5 +263,5 @@ pub fn launch(
 ) -> Plan {
     let kernel =
         |out| Launch::new(name, groups, threads, &[product.a.buffer, product.b.buffer, out]);
-    Schedule::default().multiply(product, tiling, kernel).plan(name, source)
+    Schedule::default().multiply(product, tiling.k_splits, kernel).plan(name, source)
 }

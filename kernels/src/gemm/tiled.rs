@@ -31,7 +31,7 @@ const EXTRA_STEPS: f64 = 0.5;
 const OPERAND_RATE: u64 = 6;
 const REDUCTION_RATE: u64 = 10;
 const REDUCTION_LAUNCH: f64 = 6000.0;
-const REDUCTION_STEP: f64 = 25.0;
+const CYCLES_PER_PARTIAL_SUM: f64 = 25.0;
 
 /// The elements of an operand that one load can fetch.
 fn run(product: &Product, operand: Operand) -> u64 {
@@ -134,12 +134,16 @@ fn cycles(product: &Product, shape: Shape, multiprocessors: u64) -> f64 {
     };
     let reading_all = product.operand_bytes() / (OPERAND_RATE * multiprocessors) as f64;
     overlapped(&[(product.k_split_steps(tiling) as f64 + EXTRA_STEPS) * steps, reading_all])
-        + product.reduction_cycles(
-            tiling,
-            REDUCTION_LAUNCH,
-            REDUCTION_STEP,
-            (REDUCTION_RATE * multiprocessors) as f64,
-        )
+        + reduction_cycles(product, tiling, multiprocessors)
+}
+
+fn reduction_cycles(product: &Product, tiling: Tiling, multiprocessors: u64) -> f64 {
+    if tiling.k_splits == 1 {
+        return 0.0;
+    }
+    let bytes = (product.outputs() * product.real_width()) as f64;
+    let each = CYCLES_PER_PARTIAL_SUM + bytes / (REDUCTION_RATE * multiprocessors) as f64;
+    REDUCTION_LAUNCH + tiling.k_splits as f64 * each
 }
 
 pub fn plan(product: &Product, target: Target) -> Result<Plan> {

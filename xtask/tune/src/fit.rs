@@ -116,7 +116,7 @@ mod tests {
             ..cpu.info().clone()
         };
         let mut truth = Model::fitted().clone();
-        truth[Coefficient::MmaSharedReadRate] /= 8.0;
+        truth[Coefficient::MmaLineRead] *= 8.0;
         truth[Coefficient::ReductionLaunch] *= 20.0;
         let products = ["200x200x2000", "64x300x4000", "1000x1000x500", "40x40x9000"]
             .map(|shape| Gemm::from_case(&format!("gemm f16 {shape}").parse().unwrap()).unwrap());

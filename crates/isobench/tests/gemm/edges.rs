@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use isobench_core::{Bytes, DeviceInfo, Dtype, MatrixUnits, Variant, ops::Gemm};
+use isobench_core::{DeviceInfo, Dtype, MatrixUnits, Plan, Variant, ops::Gemm};
 use isobench_cuda::Cuda;
 use isobench_opencl::OpenCl;
 
@@ -92,32 +92,60 @@ fn plans_for_nvidia_s_matrix_units_fit_the_card_and_are_right_on_any_that_is_her
         .collect();
     let plans = |device: &DeviceInfo, gemm: &Gemm| {
         let planned = |device: &DeviceInfo| match plan(gemm, matrix_variant(gemm), device) {
-            Ok(plan) => Some((plan, device.local_memory)),
+            Ok(plan) => Some((plan, device.clone())),
             Err(error) => {
                 assert!(error.to_string().contains("no fast matrix units for f64"), "{error}");
                 None
             }
         };
-        descriptions(device).iter().filter_map(planned).collect::<Vec<(_, Bytes)>>()
+        descriptions(device).iter().filter_map(planned).collect::<Vec<_>>()
     };
     let hopper = nvidia_card(90);
     for gemm in &every_case {
         plans(&hopper, gemm)
             .iter()
-            .for_each(|(plan, shared)| nvidia::check_limits(gemm, plan, *shared));
+            .for_each(|(plan, device)| nvidia::check_limits(gemm, plan, device));
     }
 
+    verify_on_recent_cards(&every_case, |device, gemm| {
+        plans(device, gemm).into_iter().map(|(plan, _)| plan).collect()
+    });
+}
+
+/// The model leaves some kinds to other shapes and cards than those above.
+#[test]
+fn each_kind_of_candidate_is_right_on_any_card_that_is_here() {
+    let cases = [
+        "f16 300x520x1000 trans=nt",
+        "f16 1000x777x264 trans=tn alpha=0.5",
+        "bf16 129x63x4097 beta=-2 batch=3",
+        "bf16 13x1001x1048 trans=nt beta=0.5 batch=2",
+        "bf16 1x300x8200 trans=nt",
+        "f16 2050x27x520 trans=nt",
+        "f16 897x1023x65 trans=tt batch=8",
+        "tf32 333x257x515 trans=tn beta=1 batch=2",
+    ]
+    .map(gemm);
+    let plans = |device: &DeviceInfo, gemm: &Gemm| {
+        let plans = plan_of_each_kind(gemm, device).unwrap().into_iter().map(|(_, plan)| plan);
+        plans.inspect(|plan| nvidia::check_limits(gemm, plan, device)).collect::<Vec<_>>()
+    };
+    assert!(cases.iter().all(|gemm| plans(&nvidia_card(90), gemm).len() > 1));
+    verify_on_recent_cards(&cases, plans);
+}
+
+fn verify_on_recent_cards(cases: &[Gemm], plans: impl Fn(&DeviceInfo, &Gemm) -> Vec<Plan> + Sync) {
     let is_recent =
         |device: &DeviceInfo| matches!(device.matrix_units, Some(MatrixUnits::Nvidia { sm: 80.. }));
     for device in support::cuda_devices().into_iter().filter(is_recent) {
         let threads = std::thread::available_parallelism().unwrap().get();
         // Compiling takes most of the time.
         std::thread::scope(|scope| {
-            for share in every_case.chunks(every_case.len().div_ceil(threads)) {
+            for share in cases.chunks(cases.len().div_ceil(threads)) {
                 scope.spawn(|| {
                     let session = open(&Cuda, &device);
                     for gemm in share.iter() {
-                        for (plan, _) in plans(&device, gemm) {
+                        for plan in plans(&device, gemm) {
                             or_blame(verify(&session, gemm, &plan), gemm, &plan);
                         }
                     }

@@ -17,7 +17,9 @@ use isobench_core::{
     Variant, Vendor, ops::Gemm,
 };
 use isobench_harness::{Fault, Host, Session, Workload};
+use isobench_kernels::gemm::{Candidate, Model, candidates};
 use isobench_opencl::OpenCl;
+use itertools::Itertools;
 
 fn gemm(case: &str) -> Gemm {
     Gemm::from_case(&format!("gemm {case}").parse().unwrap()).unwrap()
@@ -57,6 +59,16 @@ fn matrix_variant(gemm: &Gemm) -> Variant {
 
 fn plan(gemm: &Gemm, variant: Variant, device: &DeviceInfo) -> Result<Plan> {
     Ok(isobench_kernels::gemm::plan(gemm, variant, device)?.code.plan().unwrap().clone())
+}
+
+/// Of each kind of candidate on NVIDIA's matrix units, the plan that the model favours.
+fn plan_of_each_kind(gemm: &Gemm, device: &DeviceInfo) -> Result<Vec<(String, Plan)>> {
+    let mut all = candidates(gemm, device)?;
+    all.sort_by(|a, b| a.time(Model::fitted()).total_cmp(&b.time(Model::fitted())));
+    let planned = |candidate: &Candidate| {
+        Ok((candidate.kind(), candidate.implementation()?.code.plan().unwrap().clone()))
+    };
+    all.iter().unique_by(|candidate| candidate.kind()).map(planned).collect()
 }
 
 /// One of the whole numbers that a planner defined.

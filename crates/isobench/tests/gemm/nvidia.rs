@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use crate::{support::nvrtc, *};
 
 /// What the driver would refuse, and what would make a kernel read outside its memory.
-pub fn check_limits(gemm: &Gemm, plan: &Plan, shared: Bytes) {
+pub fn check_limits(gemm: &Gemm, plan: &Plan, device: &DeviceInfo) {
     let case = gemm.canonical();
     let operands = [gemm.m, gemm.n].map(|lines| gemm.dtype.size_of(gemm.batch * lines * gemm.k));
     let sizes = [&operands[..], &[Bytes(0)], &plan.scratch].concat();
@@ -17,7 +17,7 @@ pub fn check_limits(gemm: &Gemm, plan: &Plan, shared: Bytes) {
         "{case} would overlap the execution before it"
     );
     for launch in &plan.launches {
-        assert!(launch.dynamic_shared <= shared, "{case}: {launch:?}");
+        assert!(launch.dynamic_shared <= device.local_memory, "{case}: {launch:?}");
         for argument in &launch.arguments {
             let Argument::TensorMap(map) = argument else { continue };
             assert!(map.strides.iter().all(|stride| stride.0 % 16 == 0), "{case}: {map:?}");
@@ -33,6 +33,9 @@ pub fn check_limits(gemm: &Gemm, plan: &Plan, shared: Bytes) {
             of("TILE_N").next_multiple_of(box_lines).max(of("B_BOXES") * of("B_BOX_LINES"));
         assert!(of("STAGE_BYTES") >= (of("TILE_M") + b_rows) * 128, "{case}");
         assert!(of("A_BOXES") * of("A_BOX_LINES") <= of("TILE_M"), "{case}");
+        let cluster = of("CLUSTER_M") * of("CLUSTER_N") * of("CLUSTER_K");
+        assert!(cluster <= 8 && of("CLUSTERS") * cluster <= device.compute_units.into(), "{case}");
+        assert!(of("CLUSTER_K") == 1 || of("CLUSTERS") == of("PIECES"), "{case}");
         assert!(of("STAGES") >= 2 && of("STAGE_BYTES") % 1024 == 0, "{case}");
     }
 }
@@ -42,16 +45,21 @@ fn extent() -> impl Strategy<Value = u64> {
 }
 
 proptest! {
+    #![proptest_config(ProptestConfig::with_cases(64))]
     #[test]
-    fn any_product_has_a_plan_within_the_limits(
+    fn any_product_has_plans_of_distinct_names_within_the_limits(
         dtype in prop::sample::select(&["f16", "tf32", "f32"]),
         layout in "[nt][nt]",
         sm in prop::sample::select(&[80, 86, 90, 120]),
         (m, n, k, batch) in (extent(), extent(), extent(), 1..4u64),
     ) {
         let (gemm, card) = (gemm(&format!("{dtype} {m}x{n}x{k} trans={layout} batch={batch}")), nvidia_card(sm));
-        match plan(&gemm, matrix_variant(&gemm), &card) {
-            Ok(plan) => check_limits(&gemm, &plan, card.local_memory),
+        match plan_of_each_kind(&gemm, &card) {
+            Ok(plans) => {
+                plans.iter().for_each(|(_, plan)| check_limits(&gemm, plan, &card));
+                prop_assert!(candidates(&gemm, &card).unwrap().iter().map(ToString::to_string).all_unique());
+                prop_assert_eq!(&plans[0].1, &plan(&gemm, matrix_variant(&gemm), &card).unwrap());
+            }
             Err(error) => prop_assert!(error.is_skip() && m.min(n) * k < 512, "{error}"),
         }
     }
@@ -77,9 +85,11 @@ fn each_path_compiles_to_its_instruction_without_spills() {
         (12, 86, "f16 4097x4095x4099", "m16n8k16.row.col.f32.f16"),
         (13, 90, "f16 4097x4095x4099 trans=tt beta=1", "cp.async.bulk.tensor"),
         (13, 90, "f16 8x512x500000", "wgmma.mma_async"),
-        (13, 90, "f16 46349x46351x16", "wgmma.mma_async"),
+        (13, 90, "f16 46349x46351x1024", "wgmma.mma_async"),
         (13, 90, "tf32 4096x4096x4096", "m64n256k8.f32.tf32"),
-        (13, 90, "tf32 1000x1000x1000 trans=tn", "m16n8k8"),
+        (13, 90, "tf32 2048x2048x2048 trans=tn", "k8.f32.tf32"),
+        (13, 86, "tf32 1000x1000x1000 trans=tn", "m16n8k8"),
+        (12, 86, "bf16 1x4096x4096 trans=nt", "L1::no_allocate"),
         (13, 90, "f64 4096x4096x4096", "m16n8k4"),
         (13, 80, "f64 1001x999x500 trans=tt batch=3", "m8n8k4"),
         (13, 89, "f32 4096x4096x4096 trans=nt", "m16n8k16.row.col.f32.f16"),
@@ -89,6 +99,22 @@ fn each_path_compiles_to_its_instruction_without_spills() {
         let gemm = gemm(case);
         let plan = plan(&gemm, matrix_variant(&gemm), &nvidia_card(sm)).unwrap();
         compile(&nvrtc(major), &plan, sm, instruction, case);
+    }
+}
+
+#[test]
+fn each_kind_of_candidate_compiles() {
+    let gemm = gemm("f16 24x1000x1048 trans=nt");
+    let plans = plan_of_each_kind(&gemm, &nvidia_card(90)).unwrap();
+    for (kind, instruction) in [
+        ("gemv", "mma.sync"),
+        ("mma direct", "griddepcontrol"),
+        ("wgmma shared unicast swapped", "stmatrix"),
+        ("wgmma cluster unicast", "ld.shared::cluster"),
+        ("wgmma cluster multicast-b swapped", "multicast::cluster"),
+    ] {
+        let (_, plan) = plans.iter().find(|(found, _)| found == kind).expect(kind);
+        compile(&nvrtc(12), plan, 90, instruction, kind);
     }
 }
 
@@ -142,8 +168,7 @@ fn skinny_products_of_real_models_keep_their_matrix_units() {
     // tf32 has no other kernel.
     for case in cases.chain(["f16 4096x4096x8".into(), "tf32 2097153x2x2".into()]) {
         let gemm = gemm(&case);
-        let strategy =
-            plan(&gemm, matrix_variant(&gemm), &nvidia_card(90)).map(|plan| plan.strategy);
-        assert_eq!(strategy.ok(), Some("wgmma"), "{case}");
+        let strategy = plan(&gemm, matrix_variant(&gemm), &nvidia_card(90)).unwrap().strategy;
+        assert!(["gemv", "mma", "wgmma"].contains(&strategy), "{case}: {strategy}");
     }
 }

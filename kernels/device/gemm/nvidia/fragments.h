@@ -4,9 +4,8 @@
 // in a row, and the two that lie eight rows further down.
 //
 // Constants:
-//   WARP_M, WARP_N   a warp's sums, down and across
-//   SPLIT            whether the factors were f16 parts of f32, whose scales are applied here
-//   SHARED_EPILOGUE  whether results pass through shared memory
+//   WARP_M, WARP_N  a warp's sums, down and across
+//   SPLIT           whether the factors were f16 parts of f32, whose scales are applied here
 
 STATIC_ASSERT(WARP_M % 16 == 0 && WARP_N % 8 == 0 && STORE_RUN == 2);
 
@@ -16,6 +15,21 @@ STATIC_ASSERT(WARP_M % 16 == 0 && WARP_N % 8 == 0 && STORE_RUN == 2);
 // Where a thread's pair of sums lies in its warp's part of the tile.
 INLINE u32 row_of(u32 pair) { return pair / 2 / FRAGMENTS_N * 16 + pair % 2 * 8 + thread_id() % 32 / 4; }
 INLINE u32 column_of(u32 pair) { return pair / 2 % FRAGMENTS_N * 8 + thread_id() % 4 * 2; }
+
+// The output's extents and a tile's, as the output is stored.
+#define OUT_M (SWAPPED ? N : M)
+#define OUT_N (SWAPPED ? M : N)
+#define OUT_TILE_M (SWAPPED ? TILE_N : TILE_M)
+#define OUT_TILE_N (SWAPPED ? TILE_M : TILE_N)
+
+INLINE index_t out_row(Work work) { return SWAPPED ? work.column : work.row; }
+INLINE index_t out_column(Work work) { return SWAPPED ? work.row : work.column; }
+
+// Touches a tile's corner ahead of the epilogue, which then has no page to look up. Thread 32 does it.
+INLINE void prefetch_output(result *out, Work work) {
+    if (thread_id() == 32 && work.row < M && work.column < N)
+        asm volatile("prefetch.global.L2 [%0];" :: "l"(results_of(out, work) + (out_row(work) * OUT_N + out_column(work))));
+}
 
 #if SPLIT
 // `untrusted` has a bit for each pair.
@@ -55,62 +69,5 @@ INLINE void store_fragments(result *out, Work work, u32 warp_row, u32 warp_colum
     UNROLL for (u32 pair = 0; pair < PAIRS; pair++)
         store_sums(results_of(out, work), work.row + warp_row + row_of(pair),
                    work.column + warp_column + column_of(pair), sums + 2 * pair);
-}
-#endif
-
-// A fragment's row of 16-bit results is half a sector. So those pass through a tile in shared memory,
-// and leave it in aligned vectors wherever the output's rows start.
-#if SHARED_EPILOGUE
-STATIC_ASSERT(ELEMENT_BYTES == 2 && !HAS_BETA && K_SPLITS == 1 && !SWAPPED);
-
-#define EPILOGUE_PITCH (TILE_N + 8)
-
-INLINE u32 round_pair(const real *sums, u32 pair) {
-    u32 both;
-    const float first = ALPHA * sums[2 * pair], second = ALPHA * sums[2 * pair + 1];
-    if (IS_BF16) asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(both) : "f"(first), "f"(second));
-    else asm("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(both) : "f"(first), "f"(second));
-    return both;
-}
-
-INLINE void write_epilogue_tile(element *tile, u32 warp_row, u32 warp_column, const real *sums) {
-    element *corner = tile + warp_row * EPILOGUE_PITCH + warp_column;
-    UNROLL for (u32 pair = 0; pair < PAIRS; pair++)
-        *(u32 *)(corner + row_of(pair) * EPILOGUE_PITCH + column_of(pair)) = round_pair(sums, pair);
-}
-
-// Stores `rows` rows of the tile from `first_row`, shared among `threads` threads.
-INLINE void store_epilogue_tile(element *out, Work work, const element *tile, u32 first_row, const u32 rows,
-                           u32 thread, const u32 threads) {
-    work.row += first_row;
-    tile += first_row * EPILOGUE_PITCH;
-    if (work.row >= M || work.column >= N) return;
-    const u32 run = 8, runs = TILE_N / run, in_flight = 4;
-    const u32 height = LESSER(M - work.row, rows), width = LESSER(N - work.column, TILE_N);
-    const index_t corner = (work.batch * M + work.row) * N + work.column;
-    // The elements of a row that come before its first aligned vector.
-    const auto head = [&](u32 row) { return N % run == 0 ? 0 : (u32)(0 - corner - row * N) % run; };
-
-    NO_UNROLL for (u32 first = thread; first < height * runs; first += in_flight * threads) {
-        uint4 held[in_flight];
-        UNROLL for (u32 i = 0; i < in_flight; i++) {
-            u32 at = first + i * threads, row = LESSER(at / runs, rows - 1), column = at % runs * run;
-            const element *from = tile + row * EPILOGUE_PITCH + column;
-            held[i] = N % run == 0 ? *(const uint4 *)from : load_unaligned(from, head(row));
-        }
-        UNROLL for (u32 i = 0; i < in_flight; i++) {
-            u32 at = first + i * threads, row = at / runs, column = at % runs * run + head(row);
-            if (row < height && column + run <= width) *(uint4 *)(out + (corner + (index_t)row * N + column)) = held[i];
-        }
-    }
-#if N % 8 != 0
-    _Pragma("unroll 4") for (u32 at = thread; at < height * 2 * run; at += threads) {
-        const u32 row = at / (2 * run), before = LESSER(head(row), width);
-        const bool in_head = at / run % 2 == 0;
-        const u32 column = at % run + (in_head ? 0 : width - (width - before) % run);
-        if (column < (in_head ? before : width))
-            out[corner + (index_t)row * N + column] = tile[row * EPILOGUE_PITCH + column];
-    }
-#endif
 }
 #endif

@@ -8,6 +8,7 @@
 //   STAGES, STAGE_BYTES  the pipeline's stages, and the size of each
 //   A_ROWS, B_ROWS       the stored rows of one matrix of an operand, after any padding or splitting
 //   A_STRIDE, B_STRIDE   factors from one of those rows to the next
+//   SHARED_EPILOGUE      whether results are stored by shared_epilogue.h
 
 #define WARPS_M (TILE_M / WARP_M)
 #define THREADS (WARPS_M * TILE_N / WARP_N * 32)
@@ -100,6 +101,8 @@ INLINE void accumulate(real *sums, const Fragments &fragments) {
 
 KERNEL_RESIDENT(THREADS, 1)
 multiply(const u8 *RESTRICT a_factors, const u8 *RESTRICT b_factors, result *RESTRICT out ORIGINALS_PARAMETERS) {
+    wait_for_prior_grid();
+    launch_dependent_grids();
     const Work work = locate(group_id());
     const u32 warp_row = thread_id() / 32 % WARPS_M * WARP_M, warp_column = thread_id() / 32 / WARPS_M * WARP_N;
     Copier<A_K_MAJOR, M, A_ROWS, A_STRIDE, TILE_M> a_copier(a_factors, work, work.row);
@@ -112,6 +115,8 @@ multiply(const u8 *RESTRICT a_factors, const u8 *RESTRICT b_factors, result *RES
     const u32 last_stage = shared_start() + (STAGES - 1) * STAGE_BYTES;
     UNROLL for (u32 i = 0; i < (STAGES - 1) * COPY_ITERATIONS; i++)
         copy(shared_start() + i / COPY_ITERATIONS * STAGE_BYTES, work.first_step + i / COPY_ITERATIONS, i % COPY_ITERATIONS);
+
+    prefetch_output(out, work);
 
     real sums[2 * PAIRS] = {};
     Fragments fragments[2] = {};
@@ -136,7 +141,7 @@ multiply(const u8 *RESTRICT a_factors, const u8 *RESTRICT b_factors, result *RES
     sync_group();
     write_epilogue_tile((element *)shared_memory, warp_row, warp_column, sums);
     sync_group();
-    store_epilogue_tile(out, work, (const element *)shared_memory, 0, TILE_M, thread_id(), THREADS);
+    store_epilogue_tile<TILE_M, THREADS>(out, work, (const element *)shared_memory, 0, thread_id());
 #else
     store_fragments(out, work, warp_row, warp_column, sums ORIGINALS);
 #endif

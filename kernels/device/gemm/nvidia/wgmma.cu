@@ -3,40 +3,45 @@
 //
 // In the producer warpgroup, one thread keeps the pipeline full by TMA, running ahead into the next
 // piece, and three epilogue warps store the results that pass through shared memory, but for the last
-// piece's. Each consumer warpgroup multiplies 64 rows of the tile. The two groups of a cluster take
-// neighbouring tiles, and each multicasts half of the operand that they share.
+// piece's. Each consumer warpgroup multiplies one or two blocks of 64 rows of the tile. The groups of a
+// cluster take neighbouring tiles, and each multicasts a part of the operand that they share; or they
+// take ranges of K; or both.
 //
 // Constants:
+//   CONSUMERS                 consumer warpgroups
 //   CLUSTERS, PIECES          the clusters launched, and the pieces of work that they share
 //   STAGES, STAGE_BYTES       the pipeline's stages, and the size of each
 //   A_BOXES, B_BOXES          TMA loads for a stage's tile of each operand
 //   A_BOX_LINES, B_BOX_LINES  the lines that each load brings
-//   WGMMA_IN_FLIGHT           commit groups, 0 or 1, that may still run when a consumer goes on to the next step
-//   SHARED_EPILOGUE           whether results pass through shared memory
-//   EPILOGUE_BYTES            the shared memory for that
+//   SHARED_EPILOGUE           whether results are stored by shared_epilogue.h
+//   EPILOGUE_START            where the epilogue's tile lies in shared memory: after the stages, or over them
+//   BARRIERS_START            where the mbarriers lie, after both
 
-STATIC_ASSERT((TILE_M == 64 || TILE_M == 128) && TILE_N == WARP_N);
-// The first warp initialises the stages' mbarriers, and the swizzle repeats every 1,024 bytes.
-STATIC_ASSERT(STAGES >= 2 && STAGES <= 32 && STAGE_BYTES % 1024 == 0);
-STATIC_ASSERT(A_BOXES * A_BOX_LINES <= TILE_M && B_START + B_BOXES * B_BOX_LINES * ROW_BYTES <= STAGE_BYTES);
-// The next step would overwrite A's fragments.
-STATIC_ASSERT(!(A_IN_REGISTERS && WGMMA_IN_FLIGHT));
-#if SHARED_EPILOGUE
-STATIC_ASSERT(EPILOGUE_BYTES >= TILE_M * EPILOGUE_PITCH * ELEMENT_BYTES);
-#endif
-
+#define M_BLOCKS (TILE_M / 64 / CONSUMERS)
 #define PRODUCER_THREADS 128
 #define EPILOGUE_THREADS 96
-#define CONSUMER_THREADS (TILE_M * 2)
+#define CONSUMER_THREADS (CONSUMERS * 128)
 #define THREADS (PRODUCER_THREADS + CONSUMER_THREADS)
+// The commit groups that may still run when a consumer goes on to the next step, which overwrites A's fragments.
+#define WGMMA_IN_FLIGHT (A_IN_REGISTERS ? 0 : 1)
+#define EPILOGUE_REUSES_STAGES (EPILOGUE_START < STAGES * STAGE_BYTES)
 
-// Shared memory holds the pipeline's stages, the epilogue's tile, and then the mbarriers.
-#define EPILOGUE_START (STAGES * STAGE_BYTES)
+STATIC_ASSERT(CONSUMERS <= 3 && TILE_M == CONSUMERS * M_BLOCKS * 64 && TILE_N == WARP_N);
+STATIC_ASSERT(M_BLOCKS == 1 || !(SPLIT || A_IN_REGISTERS));
+// The swizzle repeats every 1,024 bytes.
+STATIC_ASSERT(STAGES >= 2 && STAGE_BYTES % 1024 == 0 && STAGES * STAGE_BYTES <= BARRIERS_START);
+STATIC_ASSERT(A_BOXES * A_BOX_LINES <= TILE_M && B_START + B_BOXES * B_BOX_LINES * ROW_BYTES <= STAGE_BYTES);
+// A group has no second piece if its epilogue overwrites the stages or waits for the whole cluster.
+STATIC_ASSERT(CLUSTERS == PIECES || !(EPILOGUE_REUSES_STAGES || CLUSTER_K > 1));
+#ifdef EPILOGUE_PITCH
+STATIC_ASSERT(EPILOGUE_START + OUT_TILE_M * EPILOGUE_PITCH * (SHARED_EPILOGUE ? 2 : 4) <= BARRIERS_START);
+#endif
 
-INLINE Barrier barrier(u32 number) { return {shared_start() + EPILOGUE_START + EPILOGUE_BYTES + 8 * number}; }
+INLINE Barrier barrier(u32 number) { return {shared_start() + BARRIERS_START + 8 * number}; }
 INLINE Barrier epilogue_full() { return barrier(2 * STAGES); }
 INLINE Barrier epilogue_empty() { return barrier(2 * STAGES + 1); }
-INLINE element *epilogue_tile() { return (element *)(shared_memory + EPILOGUE_START); }
+template <typename Value> INLINE Value *epilogue_tile() { return (Value *)(shared_memory + EPILOGUE_START); }
+INLINE void sync_consumers() { asm volatile("bar.sync 1, %0;" :: "n"(CONSUMER_THREADS) : "memory"); }
 
 // A place in the pipeline.
 struct Stage {
@@ -48,17 +53,19 @@ struct Stage {
     __device__ Stage next() const { return number == STAGES - 1 ? Stage{0, parity ^ 1} : Stage{number + 1, parity}; }
 };
 
-INLINE u32 rank() { return group_id() % CLUSTER; }
-
 // Calls `visit` with each of the group's pieces of work, the parity of its number among them, and
 // whether it is the last.
 template <typename Visit> INLINE void for_each_piece(Visit visit) {
     u32 parity = 0;
     NO_UNROLL for (u32 piece = group_id() / CLUSTER; piece < PIECES; piece += CLUSTERS, parity ^= 1) {
-        Work work = locate_tiles(piece, CLUSTER_M, CLUSTER_N);
-        work.row += rank() % CLUSTER_M * TILE_M;
-        work.column += rank() / CLUSTER_M * TILE_N;
-        visit(work, parity, piece + CLUSTERS >= PIECES);
+        // `locate_tiles` counts through a matrix's tiles for each range of K in turn.
+        const u32 tiles = CEILING(TILES_M, CLUSTER_M) * CEILING(TILES_N, CLUSTER_N);
+        const u32 range = piece / tiles * CLUSTER_K + group_id() % CLUSTER / MULTICAST;
+        Work work = locate_tiles(CLUSTER_K == 1 ? piece : range * tiles + piece % tiles, CLUSTER_M, CLUSTER_N);
+        work.row += multicast_rank() % CLUSTER_M * TILE_M;
+        work.column += multicast_rank() / CLUSTER_M * TILE_N;
+        visit(work, parity, CLUSTERS == PIECES || piece + CLUSTERS >= PIECES);
+        if (CLUSTERS == PIECES) break;
     }
 }
 
@@ -66,7 +73,7 @@ INLINE void copy_tile(u32 tile, const TensorMap &map, const bool k_major, const 
                       const bool multicast, u32 batch, u32 first_line, u32 k, Barrier full) {
     UNROLL for (u32 box = 0; box < boxes; box++) {
         const u32 line = first_line + box * box_lines;
-        if (!multicast || box % CLUSTER == rank())
+        if (!multicast || box % MULTICAST == multicast_rank())
             tma_load(tile + box * box_lines * ROW_BYTES, map, k_major ? k : line, k_major ? line : k,
                      batch, full, multicast);
     }
@@ -84,42 +91,46 @@ INLINE void produce(const TensorMap &a, const TensorMap &b) {
                       work.batch, work.column, k, stage.full());
         }
     });
-    // A group's barriers must outlast the other's arrivals at them.
-    if (CLUSTER > 1)
+    // A group's barriers must outlast its peers' arrivals at them.
+    if (MULTICAST > 1)
         NO_UNROLL for (u32 i = 0; i < STAGES; i++, stage = stage.next()) stage.empty().await(stage.parity ^ 1);
 }
 
 // Tells every producer that loads into the stage that this warp is done with it.
 INLINE void release(Stage stage) {
-    if (thread_id() % 32 < CLUSTER) stage.empty().arrive_at(thread_id() % 32);
+    if (thread_id() % 32 < MULTICAST) stage.empty().arrive_at(thread_id() % 32);
 }
 
+// A thread's sums, for each of its warpgroup's blocks.
+typedef float Sums[M_BLOCKS][2 * PAIRS];
+
 // Leaves a piece's sums in `sums`, and `stage` at the next piece's first step.
-INLINE void consume(float *sums, Work work, Stage &stage, u32 warp_row) {
+INLINE void consume(Sums sums, Work work, Stage &stage, u32 warp_row) {
 #if SPLIT
     // The matrix unit truncates, so the products of the high parts are added up outside it.
     float highs[2 * PAIRS], lows[2 * PAIRS];
-    UNROLL for (u32 i = 0; i < 2 * PAIRS; i++) sums[i] = 0;
+    UNROLL for (u32 i = 0; i < 2 * PAIRS; i++) sums[0][i] = 0;
 #endif
     Stage previous;
     NO_UNROLL for (u32 step = work.first_step; step < work.end_step; step++) {
         const bool continues = step != work.first_step;
         Fragment fragments[K_BLOCKS] = {};
-        const auto start = [&](float *to, const u32 a_k_block, const u32 b_k_block, bool adds) {
+        const auto start = [&](float *to, const u32 block, const u32 a_k_block, const u32 b_k_block, bool adds) {
             wgmma(to, fragments[a_k_block],
-                          matrix_descriptor(A_K_MAJOR, stage.address() + warp_row / 64 * 64 * ROW_BYTES, a_k_block),
-                          matrix_descriptor(B_K_MAJOR, stage.address() + B_START, b_k_block), adds);
+                  matrix_descriptor(A_K_MAJOR, stage.address() + (warp_row / 64 + block) * 64 * ROW_BYTES, a_k_block),
+                  matrix_descriptor(B_K_MAJOR, stage.address() + B_START, b_k_block), adds);
         };
         stage.full().await(stage.parity);
         if (A_IN_REGISTERS)
             UNROLL for (u32 i = 0; i < K_BLOCKS; i++) fragments[i] = load_fragment(A_SIDE, stage.address(), warp_row, 0, i);
         wgmma_fence();
 #if SPLIT
-        UNROLL for (u32 i = 0; i < 2; i++) start(highs, i, i, i > 0);
+        UNROLL for (u32 i = 0; i < 2; i++) start(highs, 0, i, i, i > 0);
         wgmma_commit();
-        UNROLL for (u32 i = 0; i < K_BLOCKS; i++) start(lows, i, i ^ 2, continues || i > 0);
+        UNROLL for (u32 i = 0; i < K_BLOCKS; i++) start(lows, 0, i, i ^ 2, continues || i > 0);
 #else
-        UNROLL for (u32 i = 0; i < K_BLOCKS; i++) start(sums, i, i, continues || i > 0);
+        UNROLL for (u32 i = 0; i < K_BLOCKS; i++)
+            UNROLL for (u32 block = 0; block < M_BLOCKS; block++) start(sums[block], block, i, i, continues || i > 0);
 #endif
         wgmma_commit();
         wgmma_wait<WGMMA_IN_FLIGHT>();
@@ -127,7 +138,7 @@ INLINE void consume(float *sums, Work work, Stage &stage, u32 warp_row) {
         else if (continues) release(previous);
 #if SPLIT
         fence_sums(highs);
-        UNROLL for (u32 i = 0; i < 2 * PAIRS; i++) sums[i] += highs[i];
+        UNROLL for (u32 i = 0; i < 2 * PAIRS; i++) sums[0][i] += highs[i];
 #endif
         previous = stage;
         stage = stage.next();
@@ -136,14 +147,46 @@ INLINE void consume(float *sums, Work work, Stage &stage, u32 warp_row) {
     if (WGMMA_IN_FLIGHT) release(previous);
 #if SPLIT
     fence_sums(lows);
-    UNROLL for (u32 i = 0; i < 2 * PAIRS; i++) sums[i] = fmaf(lows[i], LOW_WEIGHT, sums[i]);
+    UNROLL for (u32 i = 0; i < 2 * PAIRS; i++) sums[0][i] = fmaf(lows[i], LOW_WEIGHT, sums[0][i]);
 #else
-    fence_sums(sums);
+    UNROLL for (u32 block = 0; block < M_BLOCKS; block++) fence_sums(sums[block]);
 #endif
 }
 
-// Three sets of sums, or A's fragments, need the registers that the producer warpgroup can spare.
-#define REALLOCATES_REGISTERS (TILE_M == 128 && (SPLIT ? TILE_N > 64 : A_IN_REGISTERS && TILE_N > 192))
+// A consumer's epilogue.
+INLINE void store_piece(result *out, Work work, u32 parity, bool is_last, u32 warp_row, Sums sums ORIGINALS_PARAMETERS) {
+    if (EPILOGUE_REUSES_STAGES) sync_consumers();
+#if CLUSTER_K > 1
+    UNROLL for (u32 i = 0; i < M_BLOCKS; i++) write_partial_sums(epilogue_tile<float>(), warp_row + 64 * i, sums[i]);
+    sync_cluster();
+    reduce_partial_sums<CONSUMER_THREADS>(out, work, epilogue_tile<float>(), thread_id() - PRODUCER_THREADS);
+    // A group's shared memory must outlast the others' reads of it.
+    sync_cluster_relaxed();
+#elif SHARED_EPILOGUE
+    element *tile = epilogue_tile<element>();
+    if (CLUSTERS < PIECES) epilogue_empty().await(parity ^ 1);
+    UNROLL for (u32 i = 0; i < M_BLOCKS; i++) write_epilogue_tile(tile, warp_row + 64 * i, 0, sums[i]);
+    // With nothing left to multiply, the consumers are quicker than the epilogue warps.
+    if (!is_last) {
+        epilogue_full().arrive();
+    } else if (SWAPPED) {
+        sync_consumers();
+        store_epilogue_tile<OUT_TILE_M, CONSUMER_THREADS>(out, work, tile, 0, thread_id() - PRODUCER_THREADS);
+    } else {
+        __syncwarp();
+        UNROLL for (u32 i = 0; i < M_BLOCKS; i++)
+            store_epilogue_tile<WARP_M, 32>(out, work, tile, warp_row + 64 * i, thread_id() % 32);
+    }
+#else
+    UNROLL for (u32 i = 0; i < M_BLOCKS; i++) store_fragments(out, work, warp_row + 64 * i, 0, sums[i] ORIGINALS);
+#endif
+}
+
+// Where sums and A's fragments leave a consumer few of an even share of the registers, it takes the producer's.
+#define HELD_REGISTERS ((SPLIT ? 3 : M_BLOCKS) * TILE_N / 2 + (A_IN_REGISTERS ? 16 : 0))
+#define REALLOCATES_REGISTERS (CONSUMERS > 1 && HELD_REGISTERS > 65536 / THREADS - (SPLIT || M_BLOCKS == 2 ? 64 : 40))
+#define PRODUCER_REGISTERS (CONSUMERS == 3 || (SHARED_EPILOGUE && CLUSTERS < PIECES) ? 56 : 40)
+#define CONSUMER_REGISTERS ((65536 / THREADS / 8 * 8 * (CONSUMERS + 1) - PRODUCER_REGISTERS) / CONSUMERS)
 
 KERNEL_RESIDENT(THREADS, 1)
 #if CLUSTER > 1
@@ -153,48 +196,47 @@ multiply(const __grid_constant__ TensorMap a_map, const __grid_constant__ Tensor
          result *RESTRICT out ORIGINALS_PARAMETERS) {
     // Read from one lane, so that the compiler knows it to be the same in all.
     const u32 warp = __shfl_sync(~0u, thread_id() / 32, 0);
-    if (thread_id() < STAGES) {
-        Stage{thread_id()}.full().initialise(1);
-        Stage{thread_id()}.empty().initialise(CONSUMER_THREADS / 32 * CLUSTER);
-    } else if (thread_id() == 32) {
+    if (warp == 0 && is_elected()) {
+        asm volatile("prefetch.tensormap [%0]; prefetch.tensormap [%1];" :: "l"(&a_map), "l"(&b_map));
+    } else if (warp == 1 && is_elected()) {
+        UNROLL for (u32 i = 0; i < STAGES; i++) Stage{i}.full().initialise(1);
+        publish_barriers();
+    } else if (warp == 2 && is_elected()) {
+        UNROLL for (u32 i = 0; i < STAGES; i++) Stage{i}.empty().initialise(CONSUMER_THREADS / 32 * MULTICAST);
         epilogue_full().initialise(CONSUMER_THREADS);
         epilogue_empty().initialise(EPILOGUE_THREADS);
-    } else if (thread_id() == 64) {
-        asm volatile("prefetch.tensormap [%0]; prefetch.tensormap [%1];" :: "l"(&a_map), "l"(&b_map));
+        publish_barriers();
     }
-    asm volatile("fence.mbarrier_init.release.cluster; fence.proxy.async.shared::cta;" ::: "memory");
-    sync_cluster();
+    if (MULTICAST > 1) sync_cluster_relaxed();
+    else sync_group();
     wait_for_prior_grid();
     launch_dependent_grids();
 
     if (warp < PRODUCER_THREADS / 32) {
-        if (REALLOCATES_REGISTERS) asm volatile("setmaxnreg.dec.sync.aligned.u32 40;");
-        if (thread_id() == 0) produce(a_map, b_map);
-#if SHARED_EPILOGUE
+        if (REALLOCATES_REGISTERS) asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" :: "n"(PRODUCER_REGISTERS));
+        if (warp == 0 && is_elected()) produce(a_map, b_map);
+        if (warp == 1) for_each_piece([&](Work work, u32, bool is_last) { if (is_last) prefetch_output(out, work); });
+#if CLUSTER_K > 1
+        // The two barriers of the consumers' epilogue count every thread.
+        __syncwarp();
+        sync_cluster_relaxed();
+        sync_cluster_relaxed();
+#elif SHARED_EPILOGUE
         if (warp > 0) for_each_piece([&](Work work, u32 parity, bool is_last) {
             if (is_last) return;
             epilogue_full().await(parity);
-            store_epilogue_tile(out, work, epilogue_tile(), 0, TILE_M, thread_id() - 32, EPILOGUE_THREADS);
+            store_epilogue_tile<OUT_TILE_M, EPILOGUE_THREADS, false>(out, work, epilogue_tile<element>(), 0, thread_id() - 32);
             epilogue_empty().arrive();
         });
 #endif
     } else {
-        if (REALLOCATES_REGISTERS) asm volatile("setmaxnreg.inc.sync.aligned.u32 232;");
-        const u32 warp_row = (warp - PRODUCER_THREADS / 32) * WARP_M;
+        if (REALLOCATES_REGISTERS) asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" :: "n"(CONSUMER_REGISTERS));
+        const u32 warp_row = (warp / 4 - 1) * M_BLOCKS * 64 + warp % 4 * WARP_M;
         Stage stage;
         for_each_piece([&](Work work, u32 parity, bool is_last) {
-            float sums[2 * PAIRS];
+            Sums sums;
             consume(sums, work, stage, warp_row);
-#if SHARED_EPILOGUE
-            epilogue_empty().await(parity ^ 1);
-            write_epilogue_tile(epilogue_tile(), warp_row, 0, sums);
-            // With nothing left to multiply, the consumers are quicker than the epilogue warps.
-            __syncwarp();
-            if (is_last) store_epilogue_tile(out, work, epilogue_tile(), warp_row, WARP_M, thread_id() % 32, 32);
-            else epilogue_full().arrive();
-#else
-            store_fragments(out, work, warp_row, 0, sums ORIGINALS);
-#endif
+            store_piece(out, work, parity, is_last, warp_row, sums ORIGINALS);
         });
     }
 }

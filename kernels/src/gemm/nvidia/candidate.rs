@@ -4,13 +4,7 @@ use std::fmt;
 
 use isobench_core::{Code, Implementation, Plan, Result};
 
-use super::{
-    format::Format,
-    hardware::Hardware,
-    mma,
-    model::{Coefficient, Model},
-    wgmma,
-};
+use super::{cost::Cost, format::Format, gemv, hardware::Hardware, mma, model::Model, wgmma};
 use crate::gemm::{
     portable,
     product::{Product, cheapest},
@@ -26,6 +20,7 @@ pub struct Candidate<'a> {
 
 #[derive(Clone, Copy, Debug)]
 enum Kernel {
+    Gemv(gemv::Shape),
     Mma(mma::Shape),
     Wgmma(wgmma::Shape),
 }
@@ -33,56 +28,66 @@ enum Kernel {
 impl Candidate<'_> {
     /// The nanoseconds that `model` expects it to take.
     pub fn time(&self, model: &Model) -> f64 {
-        let (Self { product, card, kernel }, format) = (self, Format::of(self.product.precision));
-        let cycles = match *kernel {
-            Kernel::Mma(shape) => mma::cycles(product, format, *card, shape, model),
-            Kernel::Wgmma(shape) => wgmma::cycles(product, format, *card, shape, model),
-        };
-        cycles / model[Coefficient::Clock]
+        let cost = Cost { product: &self.product, card: self.card, model };
+        match self.kernel {
+            Kernel::Gemv(shape) => shape.time(cost),
+            Kernel::Mma(shape) => shape.time(cost),
+            Kernel::Wgmma(shape) => shape.time(cost),
+        }
     }
 
     pub fn implementation(&self) -> Result<Implementation> {
-        let (Self { product, card, kernel }, format) = (self, Format::of(self.product.precision));
-        let plan = match *kernel {
-            Kernel::Mma(shape) => mma::plan(product, format, *card, shape),
-            Kernel::Wgmma(shape) => wgmma::plan(product, format, *card, shape),
+        let Self { product, card, kernel } = self;
+        let plan = match kernel {
+            Kernel::Gemv(shape) => shape.plan(product, *card),
+            Kernel::Mma(shape) => shape.plan(product, *card),
+            Kernel::Wgmma(shape) => shape.plan(product, *card),
         };
         Ok(implementation(product, plan?))
     }
 
     /// What it shares with the candidates that differ from it only in sizes.
     pub fn kind(&self) -> String {
-        let Kernel::Wgmma(wgmma::Shape { cluster: [down, across], shared_epilogue, .. }) =
-            self.kernel
-        else {
-            return "mma".into();
+        let kernel = match self.kernel {
+            Kernel::Gemv(_) => "gemv".into(),
+            Kernel::Mma(shape) => format!("mma {}", shape.epilogue),
+            Kernel::Wgmma(shape) => format!("wgmma {} {}", shape.epilogue, shape.multicast),
         };
-        let epilogue = if shared_epilogue { "shared" } else { "direct" };
         let swapped = if self.product.swapped { " swapped" } else { "" };
-        format!("wgmma {epilogue} cluster={down}x{across}{swapped}")
+        let transposed = if self.product.b.needs_transposing { " transposed" } else { "" };
+        format!("{kernel}{swapped}{transposed}")
     }
 }
 
 impl fmt::Display for Candidate<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let (Kernel::Mma(mma::Shape { tiling, .. }) | Kernel::Wgmma(wgmma::Shape { tiling, .. })) =
-            self.kernel;
-        write!(f, "{} {tiling}", self.kind())
+        write!(f, "{} ", self.kind())?;
+        match self.kernel {
+            Kernel::Gemv(shape) => write!(f, "{} warps={}", shape.tiling, shape.warps),
+            Kernel::Mma(mma::Shape { tiling, warp: [m, n], stages, .. }) => {
+                write!(f, "{tiling} warp={m}x{n} stages={stages}")
+            }
+            Kernel::Wgmma(shape) => write!(f, "{}", shape.tiling),
+        }
     }
 }
 
 /// All the candidates for a product that has terms.
 pub fn candidates<'a>(product: &Product<'a>, card: Hardware) -> Vec<Candidate<'a>> {
-    let format = Format::of(product.precision);
-    if !card.has_wgmma(product.precision) || !wgmma::takes(product, format) {
-        let candidate = |shape| Candidate { product: *product, card, kernel: Kernel::Mma(shape) };
-        return mma::shapes(product, format, card).into_iter().map(candidate).collect();
+    let mut candidates = vec![];
+    let mut add = |product, kernel| candidates.push(Candidate { product, card, kernel });
+    mma::shapes(product, card).into_iter().for_each(|shape| add(*product, Kernel::Mma(shape)));
+    for product in [*product, product.swap()] {
+        gemv::shapes(&product, card)
+            .into_iter()
+            .for_each(|shape| add(product, Kernel::Gemv(shape)));
+        if let Some(product) = wgmma::readable(product, card) {
+            for shape in wgmma::shapes(&product, card) {
+                add(product, Kernel::Wgmma(shape));
+            }
+        }
     }
-    let oriented = |product| {
-        let candidate = move |shape| Candidate { product, card, kernel: Kernel::Wgmma(shape) };
-        wgmma::shapes(&product, format, card).into_iter().map(candidate)
-    };
-    [*product, product.swap()].into_iter().flat_map(oriented).collect()
+    candidates
 }
 
 pub fn plan(product: &Product, card: Hardware) -> Result<Implementation> {

@@ -1,11 +1,13 @@
 //! What the matrix units multiply.
 
-use isobench_core::{Dtype, Unit, ops::Precision};
+use isobench_core::{Dtype, Unit, join, ops::Precision};
 
 use crate::Source;
 
 /// The bytes of one line in one step.
 pub const ROW_BYTES: u64 = 128;
+/// In the inline assembly of `wgmma`.
+const OPERANDS_BEFORE_SUMS: u64 = 7;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -64,11 +66,6 @@ impl Format {
         if self == Self::Split { self.row() / 2 } else { self.row() }
     }
 
-    /// The matrix unit's time for a step, where that of plain factors is 1.
-    pub fn work(self) -> f64 {
-        if self == Self::Split { 1.5 } else { 1.0 }
-    }
-
     /// Adds the matrix instructions, and the layout of the shared memory that they read.
     pub fn instructions(self, source: Source, sm: u32, warp: [u64; 2], uses_wgmma: bool) -> Source {
         let source = source
@@ -82,7 +79,12 @@ impl Format {
             .flag("SPLIT", self == Self::Split)
             .flag("USES_WGMMA", uses_wgmma);
         if uses_wgmma {
-            source.include(include_str!("../../../device/gemm/nvidia/wgmma.h"))
+            let sums = 0..warp[1] / 2;
+            let names = sums.clone().map(|sum| format!("%{}", OPERANDS_BEFORE_SUMS + sum));
+            source
+                .include(include_str!("../../../device/gemm/nvidia/wgmma.h"))
+                .define("SUM_NAMES", format!("\"{}\"", join(names, ", ")))
+                .define("SUMS(s)", join(sums.map(|sum| format!("\"+f\"(s[{sum}])")), ", "))
         } else {
             source
         }

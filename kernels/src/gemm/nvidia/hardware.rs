@@ -2,6 +2,8 @@
 
 use isobench_core::{Bytes, DeviceInfo, Error, Result, ops::Precision};
 
+use crate::gemm::product::Schedule;
+
 /// Whether an NVIDIA architecture multiplies f64 faster on its matrix units than without them.
 pub fn has_f64_matrix_units(sm: u32) -> bool {
     matches!(sm, 80 | 90 | 100)
@@ -35,5 +37,19 @@ impl Hardware {
 
     pub fn has_wgmma(self, precision: Precision) -> bool {
         self.sm == 90 && precision != Precision::F64
+    }
+
+    /// An empty schedule, with programmatic dependent launch on Hopper.
+    pub fn schedule(self) -> Schedule {
+        Schedule::new(self.sm == 90)
+    }
+
+    /// The clusters of `size` groups that surely run at once. A cluster lies within one GPC, and the
+    /// sizes of those differ from card to card: each may leave over any number of its pairs.
+    pub fn resident_clusters(self, size: u64) -> u64 {
+        const MULTIPROCESSORS_PER_GPC: u64 = 16;
+        let gpcs = self.multiprocessors / MULTIPROCESSORS_PER_GPC;
+        let left_over = if size > 2 { gpcs * (size - 1) / 2 } else { 0 };
+        (self.multiprocessors - left_over) / size
     }
 }

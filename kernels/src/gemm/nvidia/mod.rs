@@ -4,6 +4,7 @@ mod candidate;
 mod cost;
 mod epilogue;
 mod format;
+mod gemv;
 mod hardware;
 mod mma;
 mod model;

@@ -8,41 +8,101 @@ use std::{
 
 use strum::{Display, EnumCount, EnumIter, IntoEnumIterator};
 
+/// The nanoseconds that one of something takes. A byte of memory or of the L2 cache is one for
+/// each multiprocessor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumCount, EnumIter)]
 #[strum(serialize_all = "snake_case")]
 pub enum Coefficient {
-    /// Cycles in a nanosecond.
-    Clock,
-    /// Bytes in a cycle into one multiprocessor.
-    MultiprocessorRate,
-    /// Bytes in a cycle out of the L2 cache.
-    CacheRate,
-    /// Bytes in a cycle out of memory.
-    MemoryRate,
-    /// Cycles for the launch that adds up split-K's partial sums.
+    /// A byte of the operands, from memory.
+    MemoryByte,
+    /// A byte of the output, to memory.
+    OutputByte,
+    /// A byte from the L2 cache.
+    CacheByte,
+    /// The launch that splits, transposes or aligns operands.
+    CopyLaunch,
+    /// A byte that it copies.
+    CopyByte,
+    /// The launch that adds up split-K's partial sums.
     ReductionLaunch,
-    /// Cycles for a thread to add one.
+    /// A partial sum, to the thread that adds it.
     ReductionStep,
-    /// Their bytes in a cycle.
-    ReductionRate,
-    /// An epilogue's fixed cycles.
-    EpilogueLatency,
-    /// Sums stored in a cycle through shared memory.
-    SharedEpilogueRate,
-    /// The same straight from registers, in pairs.
-    PairedStoreRate,
-    /// The same, singly.
-    SingleStoreRate,
-    /// Cycles for a step's barriers in `wgmma`.
+    /// A byte of partial sums.
+    ReductionByte,
+    /// A sum in the epilogue through shared memory.
+    SharedSum,
+    /// The same where the tile is transposed on the way.
+    SharedSumSwapped,
+    /// The same where the output's rows do not start on a vector.
+    SharedSumUnaligned,
+    /// A sum in the direct epilogue, stored with its neighbour.
+    PairedSum,
+    /// The same, stored by itself.
+    SingleSum,
+    /// The same, stored to a transposed tile.
+    SwappedSum,
+    /// Adding up partial sums in a cluster.
+    ClusterReduction,
+    /// Each group that takes part.
+    ClusterGroup,
+    /// A partial sum there.
+    ClusterSum,
+    /// A launch of `wgmma`.
+    WgmmaLaunch,
+    /// What multicast adds to it.
+    MulticastLaunch,
+    /// A cycle of the matrix units.
+    WgmmaCycle,
+    /// The same for `split`, which does half as much again.
+    WgmmaCycleSplit,
+    /// A consumer's wait in a step.
     WgmmaStep,
-    /// Cycles for starting a cluster.
-    ClusterLaunch,
-    /// Cycles that a step of `mma` waits for its copies.
+    /// The same for `split`.
+    WgmmaStepSplit,
+    /// The same where A comes through registers.
+    WgmmaStepFromRegisters,
+    /// Going on to the next piece of work.
+    WgmmaPiece,
+    /// No time, but the share of an epilogue that writes the tile to shared memory.
+    SharedWriteShare,
+    /// No time, but that of the epilogue warps for a tile, over the consumers'.
+    EpilogueWarpsShare,
+    /// Issuing a TMA load.
+    TmaLoad,
+    /// A byte that it brings to a multiprocessor.
+    TmaByte,
+    /// A TMA load, from issue to arrival.
+    TmaLatency,
+    /// A launch of `mma`.
+    MmaLaunch,
+    /// Starting as many groups as a multiprocessor holds.
+    MmaRound,
+    /// A step of one sum.
+    MmaSum,
+    /// The same in f64.
+    MmaSumF64,
+    /// The same for `split`.
+    MmaSumSplit,
+    /// A warp's read of a line's step from shared memory.
+    MmaLineRead,
+    /// A step's barrier.
+    MmaStep,
+    /// A `cp.async`, from issue to arrival.
     MmaLatency,
-    /// Sums that advance by a step in a cycle.
-    MmaSumRate,
-    /// Lines of a step that are read from shared memory in a cycle.
-    MmaSharedReadRate,
+    /// A byte that it brings to a multiprocessor.
+    MmaByte,
+    /// No time, but the share of an epilogue that other groups do not hide.
+    MmaEpilogueShare,
+    /// A launch of `gemv`.
+    GemvLaunch,
+    /// A step's wait for its loads.
+    GemvStep,
+    /// A byte of the few rows, to a multiprocessor.
+    GemvByteOfA,
+    /// A byte of the large matrix.
+    GemvByteOfB,
+    /// A warp's start and end.
+    GemvWarp,
 }
 
 /// A value for each coefficient. Its text is that of `model.txt`.

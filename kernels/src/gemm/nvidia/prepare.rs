@@ -1,4 +1,4 @@
-//! Makes factors that the copy instructions can read: split, or with rows aligned.
+//! Makes factors that the copy instructions can read: split, transposed, or with rows aligned.
 
 use isobench_core::{Bytes, Launch};
 
@@ -11,12 +11,13 @@ use crate::{
 
 const UNALIGNED: &str = include_str!("../../../device/gemm/nvidia/unaligned.h");
 const REALIGN: &str = include_str!("../../../device/gemm/nvidia/realign.cu");
+const TRANSPOSE: &str = include_str!("../../../device/gemm/nvidia/transpose.cu");
 const PARTS: &str = include_str!("../../../device/gemm/nvidia/parts.h");
 const SPLIT: &str = include_str!("../../../device/gemm/nvidia/split.cu");
 
 const THREADS: u64 = 256;
 /// The sums of a row that lie side by side in a thread's registers.
-const FRAGMENT_RUN: u64 = 2;
+pub const FRAGMENT_RUN: u64 = 2;
 
 /// An operand as the multiplying kernel reads it: matrices of `rows` rows of `length` factors.
 #[derive(Clone, Copy, Debug)]
@@ -64,8 +65,11 @@ pub fn prepare(
         if format == Format::Split { product.steps(tiling) * format.row() } else { product.gemm.k };
     let factors = [product.a, product.b].map(|operand| {
         let stored = Stored::new(operand, depth);
-        let usable = format != Format::Split && is_aligned(operand, format);
-        if usable { stored } else { stored.padded(product, format, &mut schedule) }
+        if is_copied(operand, format) {
+            stored.padded(product, format, &mut schedule)
+        } else {
+            stored
+        }
     });
     let [a, b] = factors;
     let reach = product.gemm.batch * (a.rows * a.stride).max(b.rows * b.stride);
@@ -81,21 +85,40 @@ pub fn prepare(
     if format == Format::Split {
         split(prepared, product, tiling)
     } else {
-        realign(prepared, product, format)
+        transpose(realign(prepared, product, format), product)
     }
 }
 
-fn is_aligned(operand: Operand, format: Format) -> bool {
-    (operand.pitch * format.width()).is_multiple_of(VECTOR)
+/// Whether the multiplying kernel cannot read the operand as the case stores it.
+pub fn is_copied(operand: Operand, format: Format) -> bool {
+    format == Format::Split
+        || operand.needs_transposing
+        || !(operand.pitch * format.width()).is_multiple_of(VECTOR)
+}
+
+fn transpose(mut prepared: Prepared, product: &Product) -> Prepared {
+    const SIDE: u64 = 64;
+    let Product { gemm, b, .. } = *product;
+    if !b.needs_transposing {
+        return prepared;
+    }
+    let groups = gemm.batch * b.lines.div_ceil(SIDE) * gemm.k.div_ceil(SIDE);
+    let buffers = [b.buffer, prepared.factors[1].buffer];
+    prepared.schedule.push(Launch::new("transpose", groups, THREADS, &buffers));
+    let source = prepared.source.include(TRANSPOSE).define("TRANSPOSE_SIDE", SIDE);
+    Prepared { source, ..prepared }
 }
 
 fn realign(mut prepared: Prepared, product: &Product, format: Format) -> Prepared {
     let [a, b] = prepared.factors;
-    let [a_groups, b_groups] = [a, b].map(|stored| match stored.stride == stored.length {
-        true => 0,
-        false => (product.gemm.batch * stored.rows * stored.stride * format.width())
-            .div_ceil(VECTOR * THREADS),
-    });
+    let [a_groups, b_groups] =
+        [(a, product.a), (b, product.b)].map(|(stored, operand)| {
+            match stored.stride == stored.length || operand.needs_transposing {
+                true => 0,
+                false => (product.gemm.batch * stored.rows * stored.stride * format.width())
+                    .div_ceil(VECTOR * THREADS),
+            }
+        });
     if a_groups + b_groups == 0 {
         return prepared;
     }

@@ -1,115 +1,116 @@
 //! The product on Hopper's `wgmma`, fed by TMA.
 
 use isobench_core::{Argument, Bytes, Launch, Plan, Result, TensorMap};
+use strum::{Display, EnumIter, IntoEnumIterator};
 
 use super::{
-    cost::{Demand, split_k_choices},
-    epilogue::{FRAGMENTS, can_use_shared_epilogue, epilogue_bytes},
+    cost::Cost,
+    epilogue::Epilogue,
     format::{Format, ROW_BYTES},
     hardware::Hardware,
-    model::{Coefficient::*, Model},
+    model::Coefficient::*,
     prepare::{Prepared, Stored, prepare},
 };
-use crate::gemm::product::{Operand, Product, Schedule, Tiling};
+use crate::{
+    even_part,
+    gemm::product::{Operand, Product, Tiling, overlapped},
+};
 
 const TMA: &str = include_str!("../../../device/gemm/nvidia/tma.h");
 const WGMMA: &str = include_str!("../../../device/gemm/nvidia/wgmma.cu");
 
-/// The threads of a warpgroup, and the rows of a tile that a consumer warpgroup takes.
 const WARPGROUP: u64 = 128;
-const WARPGROUP_ROWS: u64 = 64;
+/// The rows of one instruction, and the step between its widths.
+const BLOCK_ROWS: u64 = 64;
+const WIDTH_STEP: u64 = 8;
+/// With more sums in a thread, the direct epilogue spills.
+const MOST_DIRECT_SUMS: u64 = 128;
+const LARGEST_CLUSTER: u64 = 8;
 const MOST_STAGES: u64 = 16;
 const BARRIER_BYTES: u64 = 8 * (2 * MOST_STAGES + 2);
+
+/// The operand whose tile two groups of a cluster share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter)]
+pub enum Multicast {
+    #[strum(to_string = "unicast")]
+    Neither,
+    #[strum(to_string = "multicast-a")]
+    A,
+    #[strum(to_string = "multicast-b")]
+    B,
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Shape {
     pub tiling: Tiling,
-    /// The tiles of a cluster, down and across.
-    pub cluster: [u64; 2],
-    pub shared_epilogue: bool,
+    pub multicast: Multicast,
+    pub epilogue: Epilogue,
 }
 
-impl Shape {
-    /// The tiling of the work that a cluster takes at a time.
-    fn pieces(self) -> Tiling {
-        let Self { tiling, cluster: [down, across], .. } = self;
-        Tiling { m: tiling.m * down, n: tiling.n * across, ..tiling }
-    }
-
-    fn boxes(self, product: &Product, format: Format) -> [Boxes; 2] {
-        let Self { tiling, cluster: [down, across], .. } = self;
-        [
-            Boxes::new(product.a, format, tiling.m, across),
-            Boxes::new(product.b, format, tiling.n, down),
-        ]
-    }
-}
-
-/// Whether the instruction and TMA can take this product.
-pub fn takes(product: &Product, format: Format) -> bool {
-    let Product { gemm, a, b, .. } = product;
+/// The product as the instruction and TMA can read it, if they can.
+pub fn readable(product: Product, card: Hardware) -> Option<Product> {
+    let Product { gemm, a, b, precision, .. } = product;
     // Coordinates are signed 32-bit numbers, and splitting doubles K.
-    [a.lines, b.lines, 2 * gemm.k, gemm.batch].iter().all(|&extent| extent < 1 << 30)
-        && (format != Format::Tf32 || a.k_major || b.k_major)
+    let fits = [a.lines, b.lines, 2 * gemm.k, gemm.batch].iter().all(|&extent| extent < 1 << 30);
+    // tf32 can be read from shared memory only if it is K-major, and B has no other way in.
+    let is_tf32 = Format::of(precision) == Format::Tf32;
+    (card.has_wgmma(precision) && fits)
+        .then(|| if is_tf32 { product.with_k_major_b() } else { product })
 }
 
-pub fn shapes(product: &Product, format: Format, card: Hardware) -> Vec<Shape> {
-    // tf32 can be read from shared memory only if it is K-major, and B has no other way in.
-    if format == Format::Tf32 && !product.b.k_major {
-        return vec![];
-    }
-    let widest = if format == Format::Split { 128 } else { 256 };
-    // Boxes that start within a cache line are slow, which only `split` has the arithmetic to hide.
-    let is_aligned = |n: u64| {
-        format == Format::Split
-            || product.b.k_major
-            || n.is_multiple_of(format.row())
-            || n >= product.b.lines
+fn has_a_in_registers(product: &Product) -> bool {
+    Format::of(product.precision) == Format::Tf32 && !product.a.k_major
+}
+
+/// The tiles whose sums fit in the consumers' registers, and which cover the output evenly.
+fn tilings(product: &Product) -> impl Iterator<Item = Tiling> {
+    let (format, b) = (Format::of(product.precision), product.b);
+    let largest: &[(u64, u64)] = match format {
+        Format::Split => &[(64, 128), (128, 128)],
+        _ if has_a_in_registers(product) => &[(64, 256), (128, 256), (192, 192)],
+        Format::Half | Format::Tf32 | Format::F64 => {
+            &[(64, 256), (128, 256), (192, 200), (256, 200)]
+        }
     };
-    let widths =
-        [256, 192, 128, 96, 64, 32, 16].into_iter().filter(|&n| n <= widest && is_aligned(n));
-    let tilings =
-        widths.flat_map(|n| [128, 64].map(|m| Tiling { m, n, k: format.depth(), k_splits: 1 }));
-    let mut shapes = vec![];
-    for tiling in tilings.flat_map(|tiling| split_k_choices(product, tiling, card.multiprocessors))
-    {
-        for cluster @ [down, across] in [[1, 1], [2, 1], [1, 2]] {
-            if product.a.lines > (down - 1) * tiling.m && product.b.lines > (across - 1) * tiling.n
-            {
-                let shape = |shared_epilogue| Shape { tiling, cluster, shared_epilogue };
-                shapes.extend(can_use_shared_epilogue(product, tiling).then(|| shape(true)));
-                shapes.push(shape(false));
+    let is_useful = move |&n: &u64| {
+        // Boxes that start within a cache line are slow, which only `split` has the arithmetic to hide.
+        let may_be_unaligned = b.k_major || format == Format::Split || n >= b.lines;
+        n.is_multiple_of(format.row()) && n < b.lines
+            || may_be_unaligned && n == even_part(b.lines, n).next_multiple_of(WIDTH_STEP)
+    };
+    largest.iter().filter(|(m, _)| m - BLOCK_ROWS < product.a.lines).flat_map(
+        move |&(m, widest)| {
+            let widths =
+                (1..=widest / WIDTH_STEP).map(|steps| steps * WIDTH_STEP).filter(is_useful);
+            widths.map(move |n| Tiling { m, n, k: format.depth(), k_splits: 1 })
+        },
+    )
+}
+
+pub fn shapes(product: &Product, card: Hardware) -> Vec<Shape> {
+    let mut choices = vec![];
+    for whole in tilings(product) {
+        for tiling in product.split_k_choices(whole, card.multiprocessors) {
+            let epilogue = Epilogue::shared_if_possible(product, tiling);
+            choices.push((tiling, epilogue));
+            // Where a group has several tiles, that takes shared memory from the pipeline.
+            if epilogue == Epilogue::Shared && product.tiles(tiling) > card.multiprocessors {
+                choices.push((tiling, Epilogue::Direct));
             }
         }
+        // The ranges of `split` have scales of their own, which only the direct epilogue applies.
+        if Format::of(product.precision) != Format::Split {
+            let most = (card.multiprocessors / product.tiles(whole)).min(LARGEST_CLUSTER);
+            let exact = |k_splits| {
+                Some(product.split_k(whole, k_splits)).filter(|tiling| tiling.k_splits == k_splits)
+            };
+            choices.extend((2..=most).filter_map(exact).map(|tiling| (tiling, Epilogue::Cluster)));
+        }
     }
-    shapes
-}
-
-pub fn cycles(
-    product: &Product,
-    format: Format,
-    card: Hardware,
-    shape: Shape,
-    model: &Model,
-) -> f64 {
-    /// The arithmetic of a warpgroup's step. Shared memory gives it a line in each cycle.
-    const CYCLES_PER_COLUMN: u64 = 2;
-    let Shape { tiling, cluster: [down, across], shared_epilogue, .. } = shape;
-    let [a, b] =
-        shape.boxes(product, format).map(|boxes| (boxes.count * boxes.lines * ROW_BYTES) as f64);
-    // A narrow instruction waits for shared memory, not for the arithmetic.
-    let instructions =
-        tiling.m / WARPGROUP_ROWS * (CYCLES_PER_COLUMN * tiling.n).max(WARPGROUP_ROWS + tiling.n);
-    let demand = Demand {
-        tiling,
-        groups: product.tiles(shape.pieces()) * tiling.k_splits * down * across,
-        step_cycles: instructions as f64 * format.work() + model[WgmmaStep],
-        step_waits: 0.0,
-        step_bytes: a + b,
-        cache_bytes: a / across as f64 + b / down as f64,
-        shared_epilogue,
+    let with_multicast = |(tiling, epilogue)| {
+        Multicast::iter().map(move |multicast| Shape { tiling, multicast, epilogue })
     };
-    demand.cycles(product, card, model) + (down * across - 1) as f64 * model[ClusterLaunch]
+    choices.into_iter().flat_map(with_multicast).filter(|shape| shape.fits(product, card)).collect()
 }
 
 /// How a tile of an operand is cut into boxes, one for each TMA load.
@@ -144,53 +145,176 @@ impl Boxes {
     }
 }
 
-pub fn plan(product: &Product, format: Format, card: Hardware, shape: Shape) -> Result<Plan> {
-    let Shape { tiling, cluster: [down, across], shared_epilogue, .. } = shape;
-    let Prepared { schedule, source, factors: [a, b], originals } =
-        prepare(product, format, tiling, Schedule::with_dependent_launch());
-    let [a_boxes, b_boxes] = shape.boxes(product, format);
-    let pieces = product.pieces(shape.pieces())?;
-    let clusters = pieces.min(card.multiprocessors / (down * across));
-    let b_rows = if product.b.k_major { tiling.n } else { tiling.n.next_multiple_of(format.row()) };
-    let stage = (tiling.m + b_rows) * ROW_BYTES;
-    let rest = epilogue_bytes(tiling, shared_epilogue) + BARRIER_BYTES;
-    let stages = ((card.shared.0 - rest) / stage).min(MOST_STAGES);
-    let through_registers = format == Format::Tf32 && !product.a.k_major;
-    let source = format
-        .instructions(source, card.sm, [16, tiling.n], true)
-        .include(FRAGMENTS)
-        .include(TMA)
-        .include(WGMMA)
-        .define("STAGES", stages)
-        .define("STAGE_BYTES", stage)
-        .flag("WGMMA_IN_FLIGHT", !through_registers)
-        .flag("SHARED_EPILOGUE", shared_epilogue)
-        .define("EPILOGUE_BYTES", epilogue_bytes(tiling, shared_epilogue))
-        .define("CLUSTER_M", down)
-        .define("CLUSTER_N", across)
-        .define("CLUSTERS", clusters)
-        .define("PIECES", pieces)
-        .define("A_BOXES", a_boxes.count)
-        .define("A_BOX_LINES", a_boxes.lines)
-        .define("B_BOXES", b_boxes.count)
-        .define("B_BOX_LINES", b_boxes.lines);
-    let batch = product.gemm.batch;
-    let maps = [
-        a_boxes.map(a, product.a.k_major, format, batch),
-        b_boxes.map(b, product.b.k_major, format, batch),
-    ];
-    let multiply = |out| Launch {
-        dynamic_shared: Bytes(stages * stage + rest),
-        arguments: maps
-            .into_iter()
-            .chain([out].into_iter().chain(originals).map(Argument::Buffer))
-            .collect(),
-        ..Launch::new(
-            "multiply",
-            clusters * down * across,
-            WARPGROUP * (1 + tiling.m / WARPGROUP_ROWS),
-            &[],
-        )
-    };
-    Ok(schedule.multiply(product, tiling, multiply).plan("wgmma", source))
+/// A group's shared memory, in bytes from its start.
+struct SharedLayout {
+    stages: u64,
+    stage: u64,
+    epilogue_start: u64,
+    barriers_start: u64,
+}
+
+impl Shape {
+    /// The groups of a cluster: down, across, and along K.
+    fn cluster(self) -> [u64; 3] {
+        let sharers = |operand| if self.multicast == operand { 2 } else { 1 };
+        let deep = self.tiling.k_splits / self.epilogue.partial_sums(self.tiling);
+        [sharers(Multicast::B), sharers(Multicast::A), deep]
+    }
+
+    fn cluster_size(self) -> u64 {
+        self.cluster().iter().product()
+    }
+
+    /// The tiling of the work that a cluster takes at a time.
+    fn pieces(self) -> Tiling {
+        let (Tiling { m, n, k, k_splits }, [down, across, deep]) = (self.tiling, self.cluster());
+        Tiling { m: m * down, n: n * across, k, k_splits: k_splits / deep }
+    }
+
+    /// The most pieces of work that one cluster takes.
+    fn waves(self, product: &Product, card: Hardware) -> u64 {
+        let pieces = product.tiles(self.pieces()) * self.pieces().k_splits;
+        pieces.div_ceil(card.resident_clusters(self.cluster_size()))
+    }
+
+    fn consumers(self) -> u64 {
+        // With a fourth, each would have too few registers, so two take two blocks each.
+        match self.tiling.m / BLOCK_ROWS {
+            4 => 2,
+            blocks => blocks,
+        }
+    }
+
+    fn boxes(self, product: &Product) -> [Boxes; 2] {
+        let (format, [down, across, _]) = (Format::of(product.precision), self.cluster());
+        [
+            Boxes::new(product.a, format, self.tiling.m, across),
+            Boxes::new(product.b, format, self.tiling.n, down),
+        ]
+    }
+
+    fn shared_layout(self, product: &Product, card: Hardware) -> SharedLayout {
+        let (tiling, [_, b]) = (self.tiling, self.boxes(product));
+        // The instruction reads whole boxes of an operand that is not K-major, copied or not.
+        let b_rows = if product.b.k_major { tiling.n } else { tiling.n.next_multiple_of(b.lines) };
+        let stage = (tiling.m + b_rows.max(b.count * b.lines)) * ROW_BYTES;
+        let (epilogue, waves) = (self.epilogue.bytes(product, tiling), self.waves(product, card));
+        // With no next piece to load, the epilogue has the stages to itself.
+        let beside_stages = if waves == 1 { 0 } else { epilogue };
+        let room = card.shared.0.saturating_sub(beside_stages + BARRIER_BYTES) / stage;
+        let stages = room.min(MOST_STAGES).min((waves * product.k_split_steps(tiling)).max(2));
+        let epilogue_start = if waves == 1 && epilogue > 0 { 0 } else { stages * stage };
+        let barriers_start = (epilogue_start + epilogue).max(stages * stage);
+        SharedLayout { stages, stage, epilogue_start, barriers_start }
+    }
+
+    fn fits(self, product: &Product, card: Hardware) -> bool {
+        let [down, across, deep] = self.cluster();
+        let has_tiles = product.a.lines > (down - 1) * self.tiling.m
+            && product.b.lines > (across - 1) * self.tiling.n;
+        if !has_tiles || self.cluster_size() > LARGEST_CLUSTER.min(card.multiprocessors) {
+            return false;
+        }
+        let layout = self.shared_layout(product, card);
+        let thread_sums = self.tiling.m * self.tiling.n / (self.consumers() * WARPGROUP);
+        layout.stages >= 2
+            && (self.epilogue != Epilogue::Direct || thread_sums <= MOST_DIRECT_SUMS)
+            && layout.barriers_start + BARRIER_BYTES <= card.shared.0
+            && (deep == 1 || self.waves(product, card) == 1)
+    }
+
+    pub fn time(self, cost: Cost) -> f64 {
+        let (Self { tiling, epilogue, .. }, Cost { product, card, model }) = (self, cost);
+        let [down, across, _] = self.cluster();
+        let [a_boxes, b_boxes] = self.boxes(product);
+        let [a, b] = [a_boxes, b_boxes].map(|boxes| (boxes.count * boxes.lines * ROW_BYTES) as f64);
+        let groups = product.tiles(self.pieces()) * tiling.k_splits * down * across;
+        let (waves, steps) =
+            (self.waves(product, card) as f64, product.k_split_steps(tiling) as f64);
+        let stages = self.shared_layout(product, card).stages as f64;
+        let loads = (a_boxes.count.div_ceil(across) + b_boxes.count.div_ceil(down)) as f64;
+        let multiply = overlapped(&[
+            waves * steps * self.step_time(cost),
+            waves * steps * ((a + b) * model[TmaByte] + loads * model[TmaLoad]),
+            waves * steps * model[TmaLatency] / (stages - 1.0),
+            cost.cache(groups as f64 * steps * (a / across as f64 + b / down as f64)),
+            cost.memory(),
+        ]);
+        // The epilogue warps store all but a group's last tile while the consumers go on.
+        let store = cost.epilogue(epilogue, tiling);
+        let between_pieces = match epilogue {
+            Epilogue::Shared => {
+                let behind = store * model[EpilogueWarpsShare] - multiply / waves;
+                (store * model[SharedWriteShare]).max(behind)
+            }
+            Epilogue::Direct | Epilogue::Cluster => store,
+        };
+        model[WgmmaLaunch]
+            + (down * across - 1) as f64 * model[MulticastLaunch]
+            + cost.preparation()
+            + multiply
+            + (waves - 1.0) * (model[WgmmaPiece] + between_pieces)
+            + store
+            + cost.reduction(epilogue.partial_sums(tiling))
+    }
+
+    /// The consumers' time for a step whose factors are there.
+    fn step_time(self, cost: Cost) -> f64 {
+        let (tiling, Cost { product, model, .. }) = (self.tiling, cost);
+        // A narrow instruction waits for shared memory, not for the arithmetic.
+        let cycles = tiling.m / BLOCK_ROWS * (2 * tiling.n).max(BLOCK_ROWS + tiling.n);
+        let (cycle, wait) = match Format::of(product.precision) {
+            Format::Split => (model[WgmmaCycleSplit], model[WgmmaStepSplit]),
+            _ if has_a_in_registers(product) => (model[WgmmaCycle], model[WgmmaStepFromRegisters]),
+            Format::Half | Format::Tf32 | Format::F64 => (model[WgmmaCycle], model[WgmmaStep]),
+        };
+        // One consumer multiplies while another waits.
+        cycles as f64 * cycle + wait / self.consumers() as f64
+    }
+
+    pub fn plan(self, product: &Product, card: Hardware) -> Result<Plan> {
+        let (Self { tiling, epilogue, .. }, format) = (self, Format::of(product.precision));
+        let Prepared { schedule, source, factors: [a, b], originals } =
+            prepare(product, format, tiling, card.schedule());
+        let ([a_boxes, b_boxes], [down, across, deep]) = (self.boxes(product), self.cluster());
+        let pieces = product.pieces(self.pieces())?;
+        let clusters = pieces.min(card.resident_clusters(self.cluster_size()));
+        let layout = self.shared_layout(product, card);
+        let source = format.instructions(source, card.sm, [16, tiling.n], true).include(TMA);
+        let source = epilogue
+            .add_to(source, product, tiling)
+            .include(WGMMA)
+            .define("CONSUMERS", self.consumers())
+            .define("STAGES", layout.stages)
+            .define("STAGE_BYTES", layout.stage)
+            .define("EPILOGUE_START", layout.epilogue_start)
+            .define("BARRIERS_START", layout.barriers_start)
+            .define("CLUSTER_M", down)
+            .define("CLUSTER_N", across)
+            .define("CLUSTER_K", deep)
+            .define("CLUSTERS", clusters)
+            .define("PIECES", pieces)
+            .define("A_BOXES", a_boxes.count)
+            .define("A_BOX_LINES", a_boxes.lines)
+            .define("B_BOXES", b_boxes.count)
+            .define("B_BOX_LINES", b_boxes.lines);
+        let batch = product.gemm.batch;
+        let maps = [
+            a_boxes.map(a, product.a.k_major, format, batch),
+            b_boxes.map(b, product.b.k_major, format, batch),
+        ];
+        let (groups, threads) =
+            (clusters * self.cluster_size(), WARPGROUP * (1 + self.consumers()));
+        let multiply = |out| Launch {
+            dynamic_shared: Bytes(layout.barriers_start + BARRIER_BYTES),
+            arguments: maps
+                .into_iter()
+                .chain([out].into_iter().chain(originals).map(Argument::Buffer))
+                .collect(),
+            ..Launch::new("multiply", groups, threads, &[])
+        };
+        Ok(schedule
+            .multiply(product, epilogue.partial_sums(tiling), multiply)
+            .plan("wgmma", source))
+    }
 }
