@@ -119,6 +119,7 @@ fn products() {
         ("thin", "gemm f32 4194304x3x61", V::Portable, h100()),
         ("tiled", "gemm f32 384x384x65600 trans=tn", V::Portable, h100()),
         ("mma", "gemm f16 4097x4095x4099", V::Tuned, rtx_3060()),
+        ("wgmma-residues", "gemm f64 8192x8192x8192", V::Split, h100()),
         ("gemv", "gemm bf16 1x4096x4096 trans=nt", V::Tuned, h100()),
         ("wgmma-transposed", "gemm tf32 2048x2048x2048 trans=tn", V::Tuned, h100()),
         ("wgmma", "gemm bf16 8192x8192x8192 trans=nt", V::Tuned, h100()),

@@ -1,9 +1,7 @@
 //! The ways in which a card can be slow. A history follows them over its runs, and a fleet over its cards.
 
-use isobench_results::{
-    CeilingKind, Clock, HostMemory, Kind, probe,
-    statistics::{log_time, median},
-};
+use isobench_core::statistics::median;
+use isobench_results::{CeilingKind, Clock, HostMemory, Kind, probe, statistics::log_time};
 use itertools::Itertools;
 
 use crate::{
@@ -138,7 +136,7 @@ pub fn series<'a>(
         let members =
             alike.iter().flat_map(|(_, series)| series.offsets.iter().copied()).into_group_map();
         let offsets =
-            members.into_iter().filter_map(|(member, each)| Some((member, median(&each)?)));
+            members.into_iter().filter_map(|(member, each)| Some((member, median(each)?)));
         let mut aspect = alike[0].1.aspect.clone();
         // One case does not speak for its whole op.
         if let [(only, _)] = alike[..]

@@ -3,8 +3,8 @@
 
 use std::collections::BTreeSet;
 
-use isobench_core::{Micros, Variant};
-use isobench_results::{Clock, Estimate, Observed, Outcome, PlanRecord, Task, statistics::median};
+use isobench_core::{Micros, Variant, statistics::median};
+use isobench_results::{Clock, Estimate, Observed, Outcome, PlanRecord, Task};
 
 use crate::{flags::Flag, noise::Reading, row::Row, run_device::RunDevice, verdict::Change};
 
@@ -99,7 +99,7 @@ impl<'a> Entry<'a> {
     /// The median of a figure over the runs that have it, if the newest has.
     pub fn figure(&self, figure: impl Fn(&Row) -> Option<f64>) -> Option<f64> {
         figure(self.newest()?)?;
-        median(&self.rows.iter().filter_map(|(_, row)| figure(row)).collect::<Vec<_>>())
+        median(self.rows.iter().filter_map(|(_, row)| figure(row)))
     }
 
     /// The typical run's time and interval.

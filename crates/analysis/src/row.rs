@@ -21,7 +21,7 @@ pub struct Row<'a> {
     pub tflop_per_s: Option<f64>,
     /// The floor over the device time, where both can be believed.
     pub floor_fraction: Option<f64>,
-    /// GEMM's relative error against f64.
+    /// GEMM's relative error against wider arithmetic.
     pub error: Option<f64>,
     pub flags: Vec<Flag>,
     pub(crate) summaries: [Option<Summary>; 2],

@@ -2,10 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use isobench_core::{Bytes, DeviceInfo, Micros, Variant};
-use isobench_results::{
-    CeilingKind, Clock, Direction, Environment, HostMemory, Task, TaskKey, statistics::median,
-};
+use isobench_core::{Bytes, DeviceInfo, Micros, Variant, statistics::median};
+use isobench_results::{CeilingKind, Clock, Direction, Environment, HostMemory, Task, TaskKey};
 use itertools::Itertools;
 
 use crate::{entry::Entry, row::Row, run_device::RunDevice};
@@ -134,7 +132,7 @@ impl<'a> Side<'a> {
             let rates = entry.rows.iter().take(MOST_RUNS_READ).filter_map(|(source, _)| {
                 source.named.run.ceilings(&source.device.card).rate(kind)
             });
-            Some((kind, median(&rates.collect::<Vec<_>>())?))
+            Some((kind, median(rates)?))
         };
         let mut ceilings: Vec<_> = self.entries.iter().filter_map(of_kind).collect();
         ceilings.sort_by_key(|&(kind, _)| kind);

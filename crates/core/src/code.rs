@@ -34,6 +34,8 @@ pub enum Unit {
     MatrixHalf,
     MatrixTf32,
     MatrixF64,
+    MatrixFp8,
+    MatrixI8,
 }
 
 /// What a device is asked to run. Its buffers are the inputs, then the output, then any scratch.

@@ -1,5 +1,6 @@
 //! Element types, and how their bits map to numbers.
 
+use float8::F8E4M3;
 use half::{bf16, f16};
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumString, IntoEnumIterator};
@@ -7,7 +8,7 @@ use strum::{Display, EnumIter, EnumString, IntoEnumIterator};
 use crate::Bytes;
 
 /// The type of an array's elements. The number in a name counts bits.
-/// `Tf32` is stored as `f32` and multiplied with 10-bit mantissas.
+/// `Fp8` is e4m3, which has no infinity. `Tf32` is stored as `f32` and multiplied with 10-bit mantissas.
 #[derive(
     Clone,
     Copy,
@@ -44,6 +45,8 @@ pub enum Dtype {
     U64,
     #[strum(to_string = "i64", serialize = "int64", serialize = "longlong")]
     I64,
+    #[strum(to_string = "fp8", serialize = "e4m3", serialize = "float8_e4m3fn")]
+    Fp8,
     #[strum(to_string = "f16", serialize = "float16", serialize = "fp16", serialize = "half")]
     F16,
     #[strum(to_string = "bf16", serialize = "bfloat16")]
@@ -85,9 +88,12 @@ pub enum DtypeKind {
 
 impl Dtype {
     /// The types that the data-movement workloads take: all that are stored in a way of their own.
-    pub const MOVABLE: [Self; 15] = {
+    pub const MOVABLE: [Self; 16] = {
         use Dtype::*;
-        [Bool, U8, I8, U16, I16, U32, I32, U64, I64, F16, Bf16, F32, F64, Complex64, Complex128]
+        [
+            Bool, U8, I8, U16, I16, U32, I32, U64, I64, Fp8, F16, Bf16, F32, F64, Complex64,
+            Complex128,
+        ]
     };
 
     /// The width, the kind and NumPy's code.
@@ -104,6 +110,7 @@ impl Dtype {
             Self::I32 => (4, Signed, "<i4"),
             Self::U64 => (8, Unsigned, "<u8"),
             Self::I64 => (8, Signed, "<i8"),
+            Self::Fp8 => (1, Float(FloatFormat::E4m3), "|u1"),
             Self::F16 => (2, Float(FloatFormat::F16), "<f2"),
             Self::Bf16 => (2, Float(FloatFormat::Bf16), "<u2"),
             Self::Tf32 | Self::F32 => (4, Float(FloatFormat::F32), "<f4"),
@@ -141,7 +148,7 @@ impl Dtype {
         self.layout().1
     }
 
-    /// The type in an `.npy` file's header. NumPy has no bf16, whose bits are saved as integers.
+    /// The type in an `.npy` file's header. NumPy has no fp8 or bf16, whose bits are saved as integers.
     pub const fn numpy_code(self) -> &'static str {
         self.layout().2
     }
@@ -195,6 +202,7 @@ impl Dtype {
 /// How a floating-point number is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FloatFormat {
+    E4m3,
     F16,
     Bf16,
     F32,
@@ -205,6 +213,8 @@ impl FloatFormat {
     #[inline(always)]
     fn encode(self, value: f64) -> u64 {
         match self {
+            Self::E4m3 if value.is_finite() => F8E4M3::from_f64(value).to_bits().into(),
+            Self::E4m3 => F8E4M3::NAN.to_bits().into(),
             Self::F16 => f16::from_f64_const(value).to_bits().into(),
             Self::Bf16 => bf16::from_f64(value).to_bits().into(),
             Self::F32 => (value as f32).to_bits().into(),
@@ -215,6 +225,7 @@ impl FloatFormat {
     #[inline(always)]
     fn decode(self, bits: u64) -> f64 {
         match self {
+            Self::E4m3 => F8E4M3::from_bits(bits as u8).to_f64(),
             Self::F16 => f16::from_bits(bits as u16).to_f32_const().into(),
             Self::Bf16 => f32::from_bits((bits as u32) << 16).into(),
             Self::F32 => f32::from_bits(bits as u32).into(),
@@ -267,6 +278,15 @@ mod tests {
             assert_eq!(dtype.decode(dtype.encode(1.0)), 1.0);
             assert_eq!(Dtype::MOVABLE.contains(&dtype), dtype != Dtype::Tf32);
         }
+    }
+
+    #[test]
+    fn fp8_is_e4m3() {
+        let values = [0x01, 0x38, 0x7e, 0xfe].map(|bits| Dtype::Fp8.decode(bits));
+        assert_eq!(values, [1.0 / 512.0, 1.0, 448.0, -448.0]);
+        assert!([0x7f, 0xff].iter().all(|&bits| Dtype::Fp8.decode(bits).is_nan()));
+        assert!((0..0x7f).all(|bits| Dtype::Fp8.encode(Dtype::Fp8.decode(bits)) == bits));
+        assert_eq!(FloatFormat::E4m3.quiet_nan(), 0x7f);
     }
 
     #[test]

@@ -1,35 +1,43 @@
-//! GEMM from the `gemm` crate. The 16-bit types are widened first, so that sums are kept in f32.
+//! GEMM from the `gemm` crate. The narrow types are widened first: to f32, or i8 to f64, which is exact.
 #![allow(unsafe_code)]
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use gemm::Parallelism;
 use half::{bf16, f16, slice::HalfFloatSliceExt};
 use isobench_core::{
-    Bytes,
+    Bytes, Dtype,
     ops::{Gemm, Precision},
 };
 use rayon::prelude::*;
 
 use crate::PIECE;
 
-/// Room for all three matrices in the type of the sums, where they are stored in another.
+/// Room for all three matrices in the type that they are multiplied in, where they are stored in another.
 pub fn work_space(gemm: &Gemm) -> Bytes {
     let (types, &Gemm { batch, m, n, k, .. }) = (gemm.types(), gemm);
     let is_widened = types.input.width() < types.sum.width();
-    types.sum.size_of(if is_widened { batch * (m * k + k * n + m * n) } else { 0 })
+    let wide = if gemm.precision() == Precision::I8 { Dtype::F64 } else { types.sum };
+    wide.size_of(if is_widened { batch * (m * k + k * n + m * n) } else { 0 })
 }
 
-pub fn run(gemm: &Gemm, a: &[u8], b: &[u8], c: &mut [u8], work_space: &mut [f32]) {
+pub fn run(gemm: &Gemm, a: &[u8], b: &[u8], c: &mut [u8], work_space: &mut [u8]) {
     // An operand with no elements still has a byte.
     let [a, b] = [(a, gemm.m), (b, gemm.n)].map(|(bytes, extent)| {
         &bytes[..gemm.dtype.size_of(gemm.batch * extent * gemm.k).as_usize()]
     });
     match gemm.precision() {
+        Precision::I8 => integers(gemm, [a, b], cast_slice_mut(c), work_space),
+        Precision::Fp8 => {
+            let values: [f32; 256] =
+                std::array::from_fn(|bits| Dtype::Fp8.decode(bits as u64) as f32);
+            let widen = each(|bits: u8| values[usize::from(bits)]);
+            floats::<_, bf16>(gemm, [a, b], c, work_space, widen);
+        }
         Precision::F16 => {
-            widened::<f16>(gemm, cast_slice(a), cast_slice(b), cast_slice_mut(c), work_space)
+            floats::<_, f16>(gemm, [a, b], c, work_space, <[f16]>::convert_to_f32_slice)
         }
         Precision::Bf16 => {
-            widened::<bf16>(gemm, cast_slice(a), cast_slice(b), cast_slice_mut(c), work_space)
+            floats::<_, bf16>(gemm, [a, b], c, work_space, <[bf16]>::convert_to_f32_slice)
         }
         Precision::Tf32 | Precision::F32 => multiply(
             gemm,
@@ -44,26 +52,56 @@ pub fn run(gemm: &Gemm, a: &[u8], b: &[u8], c: &mut [u8], work_space: &mut [f32]
     }
 }
 
-fn widened<T: Send + Sync>(gemm: &Gemm, a: &[T], b: &[T], c: &mut [T], work_space: &mut [f32])
-where
-    [T]: HalfFloatSliceExt,
+/// A conversion of slices, from one of elements.
+fn each<T: Copy, U>(convert: impl Fn(T) -> U) -> impl Fn(&[T], &mut [U]) {
+    move |from, to| to.iter_mut().zip(from).for_each(|(to, from)| *to = convert(*from))
+}
+
+fn in_pieces<T: Sync, U: Send>(from: &[T], to: &mut [U], convert: impl Fn(&[T], &mut [U]) + Sync) {
+    to.par_chunks_mut(PIECE).zip(from.par_chunks(PIECE)).for_each(|(to, from)| convert(from, to));
+}
+
+/// The work space, cut into the widened `a` and `b` and room for the sums.
+fn widened<'a, T: Pod + Sync, Wide: Pod + Send>(
+    factors: [&[u8]; 2],
+    mut work_space: &'a mut [Wide],
+    widen: impl Fn(&[T], &mut [Wide]) + Sync,
+) -> ([&'a [Wide]; 2], &'a mut [Wide]) {
+    let factors = factors.map(cast_slice).map(|narrow| {
+        let wide = work_space.split_off_mut(..narrow.len()).expect("the work space has room");
+        in_pieces(narrow, wide, &widen);
+        &*wide
+    });
+    (factors, work_space)
+}
+
+fn floats<T: Pod + Sync, Output: Pod + Send + Sync>(
+    gemm: &Gemm,
+    factors: [&[u8]; 2],
+    c: &mut [u8],
+    work_space: &mut [u8],
+    widen: impl Fn(&[T], &mut [f32]) + Sync,
+) where
+    [Output]: HalfFloatSliceExt,
 {
-    let widen = |narrow: &[T], wide: &mut [f32]| {
-        wide.par_chunks_mut(PIECE)
-            .zip(narrow.par_chunks(PIECE))
-            .for_each(|(wide, narrow)| narrow.convert_to_f32_slice(wide));
-    };
-    let (wide_a, rest) = work_space.split_at_mut(a.len());
-    let (wide_b, sums) = rest.split_at_mut(b.len());
-    widen(a, wide_a);
-    widen(b, wide_b);
+    let ([a, b], sums) = widened(factors, cast_slice_mut(work_space), widen);
+    let c: &mut [Output] = cast_slice_mut(c);
     if gemm.beta != 0.0 {
-        widen(c, sums);
+        in_pieces(c, sums, <[Output]>::convert_to_f32_slice);
     }
-    multiply(gemm, [gemm.alpha as f32, gemm.beta as f32], wide_a, wide_b, sums);
-    c.par_chunks_mut(PIECE)
-        .zip(sums.par_chunks(PIECE))
-        .for_each(|(narrow, wide)| narrow.convert_from_f32_slice(wide));
+    multiply(gemm, [gemm.alpha as f32, gemm.beta as f32], a, b, sums);
+    in_pieces(sums, c, |sums, c| c.convert_from_f32_slice(sums));
+}
+
+fn integers(gemm: &Gemm, factors: [&[u8]; 2], c: &mut [i32], work_space: &mut [u8]) {
+    let ([a, b], sums) = widened(factors, cast_slice_mut(work_space), each::<i8, f64>(f64::from));
+    multiply(&Gemm { beta: 0.0, ..*gemm }, [1.0, 0.0], a, b, sums);
+    let (alpha, beta) = (gemm.alpha as i32, gemm.beta as i32);
+    in_pieces(sums, c, |sums, c| {
+        for (&sum, c) in sums.iter().zip(c) {
+            *c = alpha.wrapping_mul(sum as i64 as i32).wrapping_add(beta.wrapping_mul(*c));
+        }
+    });
 }
 
 fn multiply<T: Pod + Send + Sync>(

@@ -7,13 +7,13 @@ use isobench_core::{Buffer, Bytes, Code, Error, HostCall, Kernel, Result, Vendor
 use crate::{buffer::CpuBuffer, fill, gemm, permute};
 
 /// From the inputs to the output, by way of the work space.
-type Function = dyn Fn(&[&[u8]], &mut [u8], &mut [f32]);
+type Function = dyn Fn(&[&[u8]], &mut [u8], &mut [u8]);
 
 pub struct CpuKernel {
     function: Box<Function>,
     work_space: Bytes,
     /// Allocated by the first launch, which comes after admission and is never timed.
-    widened: RefCell<Vec<f32>>,
+    widened: RefCell<Vec<f64>>,
 }
 
 impl CpuKernel {
@@ -50,8 +50,9 @@ impl Kernel for CpuKernel {
             inputs.iter().map(|input| downcast::<CpuBuffer>(*input).read()).collect();
         let inputs: Vec<&[u8]> = inputs.iter().map(|input| &**input).collect();
         let mut widened = self.widened.borrow_mut();
-        widened.resize(self.work_space.as_usize() / size_of::<f32>(), 0.0);
-        (self.function)(&inputs, &mut downcast::<CpuBuffer>(*output).write(), &mut widened);
+        widened.resize(self.work_space.as_usize().div_ceil(size_of::<f64>()), 0.0);
+        let work_space = &mut bytemuck::cast_slice_mut(&mut widened)[..self.work_space.as_usize()];
+        (self.function)(&inputs, &mut downcast::<CpuBuffer>(*output).write(), work_space);
         Ok(())
     }
 
@@ -81,6 +82,6 @@ mod tests {
         let [a, b, c] = [(); 3].map(|()| CpuBuffer::allocate(Bytes(128)).unwrap());
         let launch = || small.launch(&[&a, &b, &c]).map(|()| small.widened.borrow().as_ptr());
         assert_eq!(launch(), launch());
-        assert_eq!(small.widened.borrow().len(), 3 * 64);
+        assert_eq!(size_of_val(&small.widened.borrow()[..]), 3 * 64 * 4);
     }
 }

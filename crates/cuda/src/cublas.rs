@@ -88,12 +88,12 @@ fn changes_arithmetic(name: &str, value: &str, dtype: Dtype) -> bool {
 
 pub struct Cublas {
     api: Functions,
-    handle: cublasHandle_t,
-    workspace: CuBuffer,
+    pub handle: cublasHandle_t,
+    pub workspace: CuBuffer,
     version: String,
     /// Those of NVIDIA's variables that are set, with their values.
     variables: Vec<(String, String)>,
-    queue: Rc<Queue>,
+    pub queue: Rc<Queue>,
 }
 
 impl Cublas {
@@ -121,6 +121,10 @@ impl Cublas {
             )?;
             Ok(cublas)
         }
+    }
+
+    pub fn library(&self) -> &'static libloading::Library {
+        self.api.library
     }
 
     /// As in "cuBLAS 13.1.0".
@@ -182,18 +186,19 @@ impl Cublas {
                 ),
             }
         };
-        let declined = [
-            cublasStatus_t::CUBLAS_STATUS_NOT_SUPPORTED,
-            cublasStatus_t::CUBLAS_STATUS_ARCH_MISMATCH,
-        ];
-        status.map_err(|error| match error {
-            Error::Call { code, .. } if declined.iter().any(|&status| status as i64 == code) => {
-                Error::unsupported(format!(
-                    "cuBLAS does not take this product on this card: {error}"
-                ))
-            }
-            error => error,
-        })
+        status.map_err(declined)
+    }
+}
+
+/// A skip, if the library says that it has no code for the product.
+pub fn declined(error: Error) -> Error {
+    use cublasStatus_t::*;
+    let refusals = [CUBLAS_STATUS_NOT_SUPPORTED, CUBLAS_STATUS_ARCH_MISMATCH];
+    match error {
+        Error::Call { code, .. } if refusals.iter().any(|&status| status as i64 == code) => {
+            Error::unsupported(format!("cuBLAS does not take this product on this card: {error}"))
+        }
+        error => error,
     }
 }
 

@@ -69,7 +69,7 @@ impl Device for CuDevice {
             Code::Vendor(VendorCall::Copy) => Ok(vendor::copy(queue)),
             Code::Vendor(VendorCall::Gemm(gemm)) => {
                 let cublas = self.cublas.get_or_init(|| Cublas::open(queue).map(Rc::new));
-                Ok(Box::new(vendor::Product { cublas: cublas.clone()?, gemm: gemm.clone() }))
+                vendor::product(cublas.clone()?, gemm)
             }
             Code::Host(_) | Code::Framework(_) => {
                 Err(Error::unsupported("that code is for another backend"))

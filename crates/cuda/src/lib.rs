@@ -8,6 +8,7 @@ mod compiler;
 mod copy_queue;
 mod cubins;
 mod cublas;
+mod cublas_lt;
 mod cublas_version;
 mod device;
 mod driver;

@@ -2,9 +2,12 @@
 
 use std::rc::Rc;
 
-use isobench_core::{Buffer, Error, Kernel, Result, ops::Gemm};
+use isobench_core::{
+    Buffer, Error, Kernel, Result,
+    ops::{Gemm, Precision},
+};
 
-use crate::{buffer::address, cublas::Cublas, queue::Queue};
+use crate::{buffer::address, cublas::Cublas, cublas_lt::Matmul, queue::Queue};
 
 pub fn fill(queue: &Rc<Queue>, pattern: &[u8]) -> Result<Box<dyn Kernel>> {
     if pattern.len() > 4 {
@@ -41,9 +44,17 @@ pub fn copy(queue: &Rc<Queue>) -> Box<dyn Kernel> {
     })
 }
 
-pub struct Product {
-    pub cublas: Rc<Cublas>,
-    pub gemm: Gemm,
+pub fn product(cublas: Rc<Cublas>, gemm: &Gemm) -> Result<Box<dyn Kernel>> {
+    use Precision::*;
+    Ok(match gemm.precision() {
+        I8 | Fp8 => Box::new(Matmul::new(cublas, gemm)?),
+        F16 | Bf16 | Tf32 | F32 | F64 => Box::new(Product { cublas, gemm: gemm.clone() }),
+    })
+}
+
+struct Product {
+    cublas: Rc<Cublas>,
+    gemm: Gemm,
 }
 
 impl Kernel for Product {

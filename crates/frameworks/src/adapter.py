@@ -23,6 +23,8 @@ Way = Callable[..., Array]
 
 np: Any = None
 
+BEYOND_NUMPY = ("bfloat16", "float8_e4m3fn")
+
 
 class Skip(Exception):
     """The framework cannot do this, and nothing is broken."""
@@ -49,8 +51,8 @@ class NumPy:
         return f"NumPy {np.__version__}"
 
     def dtype(self, code: str) -> Any:
-        if code == "bfloat16":
-            raise Skip(f"{self.library} has no bfloat16")
+        if code in BEYOND_NUMPY:
+            raise Skip(f"{self.library} has no {code}")
         return np.dtype(code)
 
     def ways(self, call: Call) -> list[Way]:
@@ -68,7 +70,7 @@ class NumPy:
         if op != "gemm" or call["tf32"]:
             raise Skip(f"{self.library} has no call for that")
         if is_plain(call):
-            return [lambda a, b, out: xp.matmul(*operands(call, a, b), out=out)]
+            return [lambda a, b, out: xp.matmul(*operands(call, a, b), out=out, dtype=out.dtype)]
         if call["arrays"][0][0] == "<f2":
             raise Skip(f"{self.library} would round the product before it scales it")
         return [lambda a, b, c: assign(c, scaled(call, xp.matmul(*operands(call, a, b)), c))]
@@ -260,7 +262,7 @@ class Torch(NumPy):
         return f"PyTorch {torch.__version__}"
 
     def dtype(self, code: str) -> Any:
-        return getattr(self.xp, code if code == "bfloat16" else np.dtype(code).name)
+        return getattr(self.xp, code if code in BEYOND_NUMPY else np.dtype(code).name)
 
     def ways(self, call: Call) -> list[Way]:
         op, axis, torch = call["op"], call["axis"], self.xp
@@ -278,6 +280,8 @@ class Torch(NumPy):
             return [lambda a, out: torch.sum(a, 1, dtype=out.dtype, out=out)]
         if op != "gemm":
             raise Skip(f"{self.library} has no call for that")
+        if widens(call):
+            raise Skip(f"{self.library} has only private calls for 8-bit products")
         torch.backends.cuda.matmul.allow_tf32 = call["tf32"]
         if is_plain(call):
             return [lambda a, b, out: torch.matmul(*operands(call, a, b), out=out)]
@@ -392,12 +396,13 @@ class Jax(NumPy):
         return f"JAX {jax.__version__}"
 
     def dtype(self, code: str) -> Any:
-        return np.dtype(self.xp.bfloat16 if code == "bfloat16" else code)
+        return np.dtype(getattr(self.xp, code) if code in BEYOND_NUMPY else code)
 
     def ways(self, call: Call) -> list[Way]:
         xp, (code, shape) = self.xp, call["arrays"][-1]
         dtype, precision = self.dtype(code), "tensorfloat32" if call["tf32"] else "highest"
-        sums = None if is_plain(call) else xp.promote_types(dtype, xp.float32)
+        wide = dtype if dtype.kind == "i" else xp.promote_types(dtype, xp.float32)
+        sums = None if is_plain(call) and not widens(call) else wide
 
         def multiply(a: Array, b: Array, c: Array) -> Array:
             a, b = operands(call, a, b)
@@ -482,6 +487,10 @@ def fit(array: Array, shape: tuple[int, ...]) -> Array:
 
 def is_plain(call: Call) -> bool:
     return (call["alpha"], call["beta"]) == (1, 0)
+
+
+def widens(call: Call) -> bool:
+    return call["arrays"][0][0] != call["arrays"][-1][0]
 
 
 def operands(call: Call, a: Array, b: Array) -> list[Array]:

@@ -34,7 +34,14 @@ fn describe(FrameworkCall { case, arrays }: &FrameworkCall) -> Result<Call> {
     if alpha == 0.0 {
         return Err(Error::unsupported("a program would not multiply where alpha is 0"));
     }
-    let code = |dtype: Dtype| if dtype == Dtype::Bf16 { "bfloat16" } else { dtype.numpy_code() };
+    if case.dtype == Dtype::I8 && (alpha != 1.0 || !argument("beta").is_empty()) {
+        return Err(Error::unsupported("the frameworks scale a product in floats"));
+    }
+    let code = |dtype| match dtype {
+        Dtype::Bf16 => "bfloat16",
+        Dtype::Fp8 => "float8_e4m3fn",
+        _ => dtype.numpy_code(),
+    };
     Ok(Call {
         op: case.op.clone(),
         arrays: arrays.iter().map(|(dtype, shape)| (code(*dtype), shape.clone())).collect(),

@@ -204,11 +204,10 @@ fn representable(dtype: Dtype, value: f64) -> f64 {
     let truncate = |value: f64, mantissa_bits: u32| {
         f64::from_bits(value.to_bits() & !0 << (52 - mantissa_bits))
     };
-    let f16_subnormals = f64::from(1 << 24);
+    let in_subnormals = |to_one: i32| (value * f64::from(to_one)) as i64 as f64 / f64::from(to_one);
     match dtype.float_format() {
-        Some(FloatFormat::F16) => {
-            truncate((value * f16_subnormals) as i64 as f64 / f16_subnormals, 10)
-        }
+        Some(FloatFormat::E4m3) => truncate(in_subnormals(1 << 9), 3),
+        Some(FloatFormat::F16) => truncate(in_subnormals(1 << 24), 10),
         Some(FloatFormat::Bf16) => truncate(value, 7),
         Some(FloatFormat::F32) => (value as f32).into(),
         Some(FloatFormat::F64) => value,
@@ -233,7 +232,8 @@ mod tests {
             if dtype == Dtype::Bool {
                 assert_eq!(elements, HashSet::from([&[0][..], &[1]]));
             } else {
-                assert!(elements.len() >= 255);
+                // All bytes but the poison, and the two NaNs of fp8.
+                assert!(elements.len() >= if dtype == Dtype::Fp8 { 253 } else { 255 });
             }
             assert!(!elements.contains(&[POISON; 16][..dtype.width() as usize]));
             let parts = bytes.chunks(dtype.part_width() as usize);
@@ -243,7 +243,7 @@ mod tests {
 
     #[test]
     fn the_reference_sees_exactly_what_the_device_gets() {
-        for dtype in [Dtype::F16, Dtype::Bf16, Dtype::F32, Dtype::F64] {
+        for dtype in [Dtype::Fp8, Dtype::F16, Dtype::Bf16, Dtype::F32, Dtype::F64] {
             let input = Input::new("a", Array::new(dtype, &[1 << 18]), Values::Between(-1.0, 1.0));
             assert!(
                 (0..1 << 18).all(|index| dtype.decode(input.bits(index)) == input.value(index))

@@ -12,7 +12,7 @@ pub struct Verified<'s> {
     pub work: Work,
     pub plan: Option<PlanRecord>,
     pub library: Option<String>,
-    /// The relative error against f64, for arithmetic.
+    /// The relative error against wider arithmetic, for arithmetic.
     pub error: Option<f64>,
     pub observed: Option<Observed>,
     /// Absent if there is nothing to time.

@@ -33,9 +33,10 @@ fn every_op_and_application_is_verified_and_timed_on_both_clocks() {
         "--case=nanfill f16 300000",
         "--case=gemm f32 70x90x110 trans=nt batch=2",
         "--case=gemm f64 60x50x40 trans=tn alpha=0.5 beta=2",
+        "--case=gemm i8 60x50x400 trans=nt",
     ];
     let measured = measure(&options, "", 0);
-    assert_eq!(measured.len(), 2 * (6 + 3));
+    assert_eq!(measured.len(), 2 * (7 + 3));
     for measurement in measured {
         let times = [Clock::Device, Clock::Host].map(|clock| measurement.time(clock));
         assert!(
@@ -52,7 +53,7 @@ fn a_missing_framework_is_skipped_and_a_wrong_one_or_a_crash_or_a_hang_costs_one
     const FAULTY_MATMUL: &str = "
 import os, time, numpy
 real = numpy.matmul
-def matmul(a, b, out):
+def matmul(a, b, out, dtype):
     if len(a) == 3: os.abort()
     if len(a) == 4: time.sleep(600)
     real(a, b, out=out)[0, 1] += len(a) == 2

@@ -1,10 +1,13 @@
 //! From raw samples to a time with an interval.
 
-use isobench_core::{Micros, statistics::variance_of_median};
+use isobench_core::{
+    Micros,
+    statistics::{median, variance_of_median},
+};
 
 use crate::{
     measurement::{Clock, Measurement, Round},
-    statistics::{NORMAL_95, WIDEST_REACH, log_time, median, student_95, variance},
+    statistics::{NORMAL_95, WIDEST_REACH, log_time, student_95, variance},
     task::Kind,
 };
 
@@ -59,7 +62,7 @@ impl Summary {
                 Micros(medians.iter().map(|time| time.0).reduce(end).unwrap_or_default())
             }),
             between_rounds: variance(&logs) / rounds as f64,
-            within_rounds: median(&scatter)? / rounds as f64,
+            within_rounds: median(scatter)? / rounds as f64,
         })
     }
 

@@ -52,7 +52,7 @@ pub struct Success {
     /// The library or framework that did the work, with its version.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub library: Option<String>,
-    /// A product's relative error against f64.
+    /// A product's relative error against wider arithmetic.
     pub error: Option<f64>,
     /// The result of a probe that gives something other than a time.
     #[serde(default, skip_serializing_if = "Option::is_none")]

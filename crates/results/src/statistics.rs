@@ -21,10 +21,6 @@ pub fn log_time(time: Micros) -> f64 {
     time.0.max(RESOLUTION.0).ln()
 }
 
-pub fn median(values: &[f64]) -> Option<f64> {
-    isobench_core::statistics::median(values.iter().copied())
-}
-
 /// The sample variance; 0 for fewer than two values.
 pub fn variance(values: &[f64]) -> f64 {
     if values.len() < 2 { 0.0 } else { values.variance() }

@@ -8,8 +8,8 @@ STATIC_ASSERT(K_SPLITS == 1);
 
 KERNEL(THREADS)
 direct(GLOBAL const element *RESTRICT a, GLOBAL const element *RESTRICT b, GLOBAL result *RESTRICT out) {
-    index_t output = (index_t)group_id() * THREADS + thread_id();
-    index_t column = output % N, row = output / N % M, batch = output / N / M;
+    index_t at = (index_t)group_id() * THREADS + thread_id();
+    index_t column = at % N, row = at / N % M, batch = at / N / M;
     if (batch >= BATCH) return;
     real sum = 0;
 #if K > 0

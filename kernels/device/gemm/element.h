@@ -1,9 +1,9 @@
-// The type that the matrices hold, `element`, and the type in which sums are kept, `real`.
+// The types of A and B, `element`; of the sums, `real`; and of C, `output`.
 //
 // Constants:
-//   IS_F16, IS_BF16, IS_F64  the type of an element; with none of them, f32 or tf32
-//   ELEMENT_BYTES            its size
-//   SPLIT                    if 1, f32 is multiplied as f16 parts, so conversions to f16 are needed
+//   IS_I8, IS_FP8, IS_F16, IS_BF16, IS_F64  the type of an element; with none of them, f32 or tf32
+//   ELEMENT_BYTES, OUTPUT_BYTES             the sizes of an element and of an output
+//   SPLIT                                   if 1, f32 is multiplied as f16 parts, so conversions to f16 are needed
 
 #ifndef __OPENCL_VERSION__
 // No kernel uses every function of the headers that they share.
@@ -11,12 +11,16 @@
 #endif
 
 #if IS_F64
-typedef double element;
 typedef double real;
-typedef double2 element_vector;
 typedef double2 real_vector;
 #define VECTOR_LENGTH 2
 #define multiply_add fma
+#elif IS_I8
+// An i32's bits, unsigned so that they wrap round.
+typedef u32 real;
+typedef uint4 real_vector;
+#define VECTOR_LENGTH 4
+#define multiply_add(a, b, c) ((a) * (b) + (c))
 #else
 typedef float real;
 typedef float4 real_vector;
@@ -26,17 +30,30 @@ typedef float4 real_vector;
 #else
 #define multiply_add fmaf
 #endif
-#if IS_F16 || IS_BF16
+#endif
+
+#if ELEMENT_BYTES == 1
+typedef u8 element;
+typedef uchar4 element_vector;
+#elif ELEMENT_BYTES == 2
 typedef u16 element;
 typedef ushort4 element_vector;
 #else
-typedef float element;
-typedef float4 element_vector;
-#endif
+typedef real element;
+typedef real_vector element_vector;
 #endif
 
-STATIC_ASSERT(IS_F16 + IS_BF16 + IS_F64 <= 1);
-STATIC_ASSERT(sizeof(element) == ELEMENT_BYTES);
+#define OUTPUT_IS_BF16 (IS_BF16 || IS_FP8)
+#if OUTPUT_BYTES == 2
+typedef u16 output;
+typedef ushort4 output_vector;
+#else
+typedef real output;
+typedef real_vector output_vector;
+#endif
+
+STATIC_ASSERT(IS_I8 + IS_FP8 + IS_F16 + IS_BF16 + IS_F64 <= 1);
+STATIC_ASSERT(sizeof(element) == ELEMENT_BYTES && sizeof(output) == OUTPUT_BYTES);
 
 // The VECTOR_LENGTH neighbours that one instruction moves.
 typedef union {
@@ -49,7 +66,7 @@ typedef union {
     real at[VECTOR_LENGTH];
 } Reals;
 
-#if IS_F16 || SPLIT
+#if IS_F16 || IS_FP8 || SPLIT
 INLINE float widen_f16(u16 stored) {
 #ifdef HAS_PTX
     float value;
@@ -71,21 +88,33 @@ INLINE u16 narrow_to_f16(float value) {
 }
 #endif
 
-INLINE real widen(element stored) {
+INLINE real widen_output(output stored) {
 #if IS_F16
     return widen_f16(stored);
-#elif IS_BF16
+#elif OUTPUT_IS_BF16
     return as_float((u32)stored << 16);
 #else
     return stored;
 #endif
 }
 
-// Rounds to the nearest element, ties to even.
-INLINE element narrow(real value) {
+INLINE real widen(element stored) {
+#if IS_I8
+    return (signed char)stored;
+#elif IS_FP8
+    // Moved into an f16, the bits are the value over 256, subnormal or not. All ones are a NaN.
+    const u32 magnitude = stored & 0x7f;
+    return 256 * widen_f16((stored & 0x80) << 8 | (magnitude == 0x7f ? 0x7e00 : magnitude << 7));
+#else
+    return widen_output(stored);
+#endif
+}
+
+// Rounds to the nearest output, ties to even.
+INLINE output narrow(real value) {
 #if IS_F16
     return narrow_to_f16(value);
-#elif IS_BF16
+#elif OUTPUT_IS_BF16
     u32 bits = as_uint(value);
     return value != value ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
 #else

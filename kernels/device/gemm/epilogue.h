@@ -17,8 +17,8 @@ STATIC_ASSERT(K_SPLITS > 1 || !PARTIAL_SUMS);
 typedef real result;
 #define RESULT_BYTES (16 / VECTOR_LENGTH)
 #else
-typedef element result;
-#define RESULT_BYTES ELEMENT_BYTES
+typedef output result;
+#define RESULT_BYTES OUTPUT_BYTES
 #endif
 
 // STORE_RUN neighbouring results of a row, as one store.
@@ -35,8 +35,8 @@ typedef u32 result_run;
 typedef u16 result_run;
 #endif
 
-INLINE element finish(real sum, element old) {
-    return narrow(HAS_BETA ? multiply_add(BETA, widen(old), ALPHA * sum) : ALPHA * sum);
+INLINE output finish(real sum, output old) {
+    return narrow(HAS_BETA ? multiply_add(BETA, widen_output(old), ALPHA * sum) : ALPHA * sum);
 }
 
 INLINE result to_result(real sum, result old) {
@@ -81,15 +81,15 @@ INLINE void store_sums(GLOBAL result *matrix, index_t row, index_t column, const
 #if PARTIAL_SUMS
 // A thread for each output, adding in a fixed order so that every run gives the same bits.
 // The partial sums are not RESTRICT, which would let their loads move ahead of the wait.
-KERNEL(REDUCE_THREADS) reduce_split_k(GLOBAL const real *partial_sums, GLOBAL element *c) {
+KERNEL(REDUCE_THREADS) reduce_split_k(GLOBAL const real *partial_sums, GLOBAL output *c) {
     launch_dependent_grids();
     const index_t outputs = (index_t)BATCH * M * N;
-    index_t output = (index_t)group_id() * REDUCE_THREADS + thread_id();
-    if (output >= outputs) return;
+    index_t at = (index_t)group_id() * REDUCE_THREADS + thread_id();
+    if (at >= outputs) return;
     wait_for_prior_grid();
     real sum = 0;
     _Pragma("unroll 16") for (u32 k_split = 0; k_split < K_SPLITS; k_split++)
-        sum += partial_sums[k_split * outputs + output];
-    c[output] = finish(sum, HAS_BETA ? c[output] : 0);
+        sum += partial_sums[k_split * outputs + at];
+    c[at] = finish(sum, HAS_BETA ? c[at] : 0);
 }
 #endif

@@ -26,7 +26,10 @@ pub fn plan(gemm: &Gemm, variant: Variant, device: &DeviceInfo) -> Result<Implem
     let product = Product::new(&gemm);
     if variant == Variant::Portable {
         let unit = match product.precision {
-            Precision::F16 | Precision::Bf16 | Precision::F32 => Unit::F32,
+            // No device multiplies i32 faster than f32.
+            Precision::I8 | Precision::Fp8 | Precision::F16 | Precision::Bf16 | Precision::F32 => {
+                Unit::F32
+            }
             Precision::F64 => Unit::F64,
             Precision::Tf32 => return Err(Error::unsupported("tf32 needs matrix units")),
         };
@@ -34,6 +37,13 @@ pub fn plan(gemm: &Gemm, variant: Variant, device: &DeviceInfo) -> Result<Implem
         return Ok(Implementation::arithmetic(Code::Plan(plan), unit));
     }
     match matrix_units(device)? {
+        MatrixUnits::Nvidia { sm }
+            if variant == Variant::Split && product.precision == Precision::F64 =>
+        {
+            let card = nvidia::Hardware::new(device, sm, Precision::I8)?;
+            check_matrix_units_help(&product)?;
+            nvidia::plan_by_residues(&product, card)
+        }
         MatrixUnits::Nvidia { sm } => {
             let card = nvidia::Hardware::new(device, sm, product.precision)?;
             check_matrix_units_help(&product)?;
@@ -106,6 +116,8 @@ pub struct Peak {
 /// [`Error::Unsupported`] where the device has no such unit.
 pub fn peak(unit: Unit, device: &DeviceInfo) -> Result<Peak> {
     let precision = match unit {
+        Unit::MatrixI8 => Precision::I8,
+        Unit::MatrixFp8 => Precision::Fp8,
         Unit::MatrixHalf => Precision::F16,
         Unit::MatrixTf32 => Precision::Tf32,
         Unit::MatrixF64 => Precision::F64,
@@ -118,7 +130,7 @@ pub fn peak(unit: Unit, device: &DeviceInfo) -> Result<Peak> {
             nvidia::peak(precision, nvidia::Hardware::new(device, sm, precision)?)
         }
         MatrixUnits::Intel { sub_group } => {
-            intel::peak(intel::Hardware::new(device, sub_group, precision)?)
+            intel::peak(precision, intel::Hardware::new(device, sub_group, precision)?)
         }
     })
 }

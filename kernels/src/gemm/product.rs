@@ -41,6 +41,8 @@ pub struct Product<'a> {
     pub b: Operand,
     /// Whether the operands have changed places, so that the output is written transposed.
     pub swapped: bool,
+    /// Whether the factors are residues of f64, so that those of the sums are stored.
+    pub of_residues: bool,
 }
 
 /// How a product is cut into pieces of work.
@@ -68,7 +70,7 @@ impl<'a> Product<'a> {
             Operand { buffer, lines, k_major, pitch, needs_transposing: false }
         };
         let (a, b) = (operand(0, gemm.m, !gemm.transpose_a), operand(1, gemm.n, gemm.transpose_b));
-        Self { gemm, precision: gemm.precision(), a, b, swapped: false }
+        Self { gemm, precision: gemm.precision(), a, b, swapped: false, of_residues: false }
     }
 
     pub fn swap(self) -> Self {

@@ -40,6 +40,7 @@ pub fn execute(
                 let new = match () {
                     () if instruction.has("max") => old.max(given),
                     () if instruction.has("min") => old.min(given),
+                    () if instruction.has("add") => old + given,
                     () => bail!("an unknown operation"),
                 };
                 memory.store(address, size, new as u64)?;

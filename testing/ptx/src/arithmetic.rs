@@ -35,6 +35,18 @@ pub fn execute(instruction: &Instruction, warp: &mut Warp, lanes: Lanes) -> Resu
                 false => one(a),
             });
         }
+        ("dp2a" | "dp4a", _) => {
+            let terms = if instruction.name == "dp2a" { 2 } else { 4 };
+            let (a_kind, b_kind) = (instruction.types[0].with_bits(32 / terms), kind.with_bits(8));
+            let skipped = if instruction.has("hi") { terms } else { 0 };
+            warp.compute(operands, lanes, |[a, b, c, _]| {
+                let term = |i: u32| {
+                    a_kind.integer(a >> (i * a_kind.bits()))
+                        * b_kind.integer(b >> (8 * (skipped + i)))
+                };
+                (((0..terms).map(term).sum::<i128>() + i128::from(c)) as u32).into()
+            });
+        }
         (name, Type::Float(dtype)) => {
             let operation = float_operation(name)?;
             warp.compute(operands, lanes, |sources| {

@@ -36,7 +36,7 @@ impl Type {
             "pred" => Some(Self::Unsigned(1)),
             "f16" | "f16x2" => Some(Self::Float(Dtype::F16)),
             "bf16" | "bf16x2" => Some(Self::Float(Dtype::Bf16)),
-            "tf32" | "f32" | "f64" => suffix.parse().ok().map(Self::Float),
+            "e4m3" | "tf32" | "f32" | "f64" => suffix.parse().ok().map(Self::Float),
             _ if suffix.starts_with(['b', 'u']) => bits().map(Self::Unsigned),
             _ if suffix.starts_with('s') => bits().map(Self::Signed),
             _ => None,
@@ -48,6 +48,11 @@ impl Type {
             Self::Unsigned(bits) | Self::Signed(bits) => bits,
             Self::Float(dtype) => 8 * dtype.width() as u32,
         }
+    }
+
+    /// An integer of another width, signed if this is.
+    pub fn with_bits(self, bits: u32) -> Self {
+        if let Self::Signed(_) = self { Self::Signed(bits) } else { Self::Unsigned(bits) }
     }
 
     pub fn bytes(self) -> usize {

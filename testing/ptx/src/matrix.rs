@@ -41,7 +41,17 @@ fn accumulate(kinds: [Type; 2], sum: u64, a: &[f64], b: &[f64]) -> u64 {
     if kinds[0] == Type::Float(Dtype::F64) {
         return pairs.fold(start, |sum, (a, b)| a.mul_add(*b, sum)).to_bits();
     }
-    let exact = start + pairs.map(|(a, b)| a * b).sum::<f64>();
+    let terms = pairs.map(|(a, b)| a * b).chain([start]);
+    let exact: f64 = match kinds[1] {
+        Type::Signed(_) => return (terms.sum::<f64>() as i64 as u32).into(),
+        // Each term keeps what lies within 14 bits of the largest one's first.
+        Type::Float(Dtype::Fp8) => {
+            let largest = terms.clone().map(f64::abs).fold(f64::from(f32::MIN_POSITIVE), f64::max);
+            let unit = (largest.log2().floor() - 13.0).exp2();
+            terms.map(|term| (term / unit).trunc() * unit).sum()
+        }
+        _ => terms.sum(),
+    };
     // The units truncate.
     let nearest = exact as f32;
     (nearest.to_bits() - u32::from(f64::from(nearest).abs() > exact.abs())).into()

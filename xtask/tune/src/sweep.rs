@@ -28,8 +28,12 @@ pub fn sweep(cases: &Path, output: &Path, device: DeviceId, most: usize) -> Resu
         match candidates(gemm, session.info()) {
             Err(error) => eprintln!("{case}: skipped: {error}"),
             Ok(all) => {
-                for candidate in shortlist(all, most) {
-                    let time = time(&session, gemm, candidate.implementation()?)
+                let chosen = shortlist(all, most);
+                let codes: Vec<_> = chosen.iter().map(Candidate::implementation).try_collect()?;
+                let mut plans = codes.iter().filter_map(|code| code.code.plan().cloned());
+                session.device().compile_ahead(&mut plans);
+                for (candidate, code) in chosen.iter().zip(codes) {
+                    let time = time(&session, gemm, code)
                         .with_context(|| format!("{case}, by {candidate}"))?;
                     eprintln!("{case}: {candidate}: {time}");
                     times.insert(candidate.to_string(), time);

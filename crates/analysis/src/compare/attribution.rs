@@ -1,10 +1,7 @@
 //! Splitting a difference into kernels, launches, transfers, allocation and start-up.
 
-use isobench_core::{Bytes, Micros, Variant};
-use isobench_results::{
-    Direction, HostMemory, probe,
-    statistics::{mean, median},
-};
+use isobench_core::{Bytes, Micros, Variant, statistics::median};
+use isobench_results::{Direction, HostMemory, probe, statistics::mean};
 use serde::Serialize;
 
 use super::{
@@ -126,7 +123,7 @@ impl Pair<'_> {
         let changes: Vec<Change> = self.long_kernels().map(|(_, change)| change).collect();
         let shift = mean(changes.iter().map(|change| change.ratio.ln()));
         // What shifts a run shifts all its kernels, so their mean is no surer than one of them.
-        let reach = median(&changes.iter().map(|c| (c.high / c.ratio).ln()).collect::<Vec<_>>())?;
+        let reach = median(changes.iter().map(|c| (c.high / c.ratio).ln()))?;
         let verdict = if shift.abs() > reach.max(LEAST_KERNEL_SHIFT) {
             Verdict::of_shift(shift)
         } else if shift.abs() + reach <= KERNEL_MARGIN {
@@ -134,7 +131,7 @@ impl Pair<'_> {
         } else {
             Verdict::Unclear
         };
-        let typical_ratio = median(&changes.iter().map(|c| c.ratio).collect::<Vec<_>>())?;
+        let typical_ratio = median(changes.iter().map(|c| c.ratio))?;
         Some(Kernels { count: changes.len(), ratio: shift.exp(), typical_ratio, verdict })
     }
 

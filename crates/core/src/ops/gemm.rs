@@ -8,16 +8,16 @@ use crate::{Args, Case, CaseError, Dtype, Order, element_count, spelling::real_n
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub enum Data {
-    /// Between -1 and 1.
+    /// Between -1 and 1; of i8, any.
     #[default]
     Uniform,
-    /// Between 0 and 1, so that rounding errors which lean one way add up.
+    /// The upper half of those, so that rounding errors which lean one way add up.
     Positive,
     /// Magnitudes over twelve decades.
     Spread,
-    /// `a` up to f32's largest value, `b` small enough to keep the sums finite.
+    /// `a` up to the type's largest value, `b` small enough to keep the sums finite.
     Huge,
-    /// `a` around f32's smallest normal value, subnormals included, `b` large.
+    /// `a` around the type's smallest normal value, subnormals included, `b` large.
     Tiny,
     /// Uniform, with a few infinities and NaNs.
     Special,
@@ -26,6 +26,8 @@ pub enum Data {
 /// The kinds of product, each named for the type of its inputs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter)]
 pub enum Precision {
+    I8,
+    Fp8,
     F16,
     Bf16,
     Tf32,
@@ -47,6 +49,8 @@ pub struct ProductTypes {
 impl Precision {
     pub const fn types(self) -> ProductTypes {
         let (input, sum, output) = match self {
+            Self::I8 => (Dtype::I8, Dtype::I32, Dtype::I32),
+            Self::Fp8 => (Dtype::Fp8, Dtype::F32, Dtype::Bf16),
             Self::F16 => (Dtype::F16, Dtype::F32, Dtype::F16),
             Self::Bf16 => (Dtype::Bf16, Dtype::F32, Dtype::Bf16),
             Self::Tf32 => (Dtype::Tf32, Dtype::F32, Dtype::Tf32),
@@ -60,7 +64,7 @@ impl Precision {
 /// Row-major and dense: `a` is stored `m` by `k` (`k` by `m` if transposed), `b` is `k` by `n`
 /// (`n` by `k` if transposed), and `c` is `m` by `n`. The matrices of a batch follow each other.
 /// `c` is updated in place, and is not read when `beta` is 0. As in BLAS, `a` and `b` are not
-/// read when `alpha` is 0.
+/// read when `alpha` is 0. Integer sums wrap round.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Gemm {
     /// The input type of one of the [`Precision`]s.
@@ -87,14 +91,18 @@ impl Gemm {
         let order = args.order()?;
         let (transpose_a, transpose_b) = transpositions(&mut args)?;
         let batch = args.optional("batch", "a whole number")?.unwrap_or(1);
-        let alpha = factor(&mut args, "alpha")?.unwrap_or(1.0);
-        let beta = factor(&mut args, "beta")?.unwrap_or(0.0);
+        let alpha = factor(&mut args, "alpha", dtype)?.unwrap_or(1.0);
+        let beta = factor(&mut args, "beta", dtype)?.unwrap_or(0.0);
         let data = args
             .optional("data", "uniform, positive, spread, huge, tiny or special")?
             .unwrap_or_default();
         args.finish()?;
-        if matches!(data, Data::Spread | Data::Huge | Data::Tiny) && dtype != Dtype::F32 {
-            return Err(CaseError::new("data", format!("`{data}` is for f32 only")));
+        let needs_range = matches!(data, Data::Spread | Data::Huge | Data::Tiny);
+        if needs_range && !matches!(dtype, Dtype::F32 | Dtype::F64) {
+            return Err(CaseError::new("data", format!("`{data}` is for f32 and f64 only")));
+        }
+        if data == Data::Special && dtype == Dtype::I8 {
+            return Err(CaseError::new("data", "i8 has no infinities or NaNs"));
         }
         for matrix in [[batch, m, k], [batch, k, n], [batch, m, n]] {
             element_count(&matrix)?;
@@ -166,9 +174,12 @@ fn transpositions(args: &mut Args) -> Result<(bool, bool), CaseError> {
     }
 }
 
-fn factor(args: &mut Args, name: &'static str) -> Result<Option<f64>, CaseError> {
+fn factor(args: &mut Args, name: &'static str, dtype: Dtype) -> Result<Option<f64>, CaseError> {
     let expected = "a number such as 0.5";
     let number = |text: String| match real_number(&text) {
+        Some(value) if dtype == Dtype::I8 && f64::from(value as i32) != value => {
+            Err(CaseError::new(name, "for i8 it must be a whole number that fits an i32"))
+        }
         Some(value) if (value as f32).is_finite() => Ok(value),
         Some(_) => Err(CaseError::new(name, "it must be finite as an f32")),
         None => Err(CaseError::new(name, format!("`{text}` is not {expected}"))),
@@ -179,6 +190,15 @@ fn factor(args: &mut Args, name: &'static str) -> Result<Option<f64>, CaseError>
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_product_of_integers_takes_only_what_integers_can_be() {
+        let parse = |args| Gemm::from_case(&format!("gemm i8 2x2x2 {args}").parse().unwrap());
+        assert_eq!(parse("alpha=-3 beta=2").unwrap().types().output, Dtype::I32);
+        for args in ["alpha=0.5", "beta=3e9", "data=special", "data=spread"] {
+            assert!(parse(args).is_err(), "{args}");
+        }
+    }
 
     #[test]
     fn a_column_major_product_swaps_its_operands() {

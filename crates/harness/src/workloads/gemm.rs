@@ -6,12 +6,21 @@ use isobench_core::{
     ops::{Data, Gemm, Precision},
 };
 
-use super::GemmReference;
+use super::gemm_reference;
 use crate::{Array, Demand, Input, Reference, Values, Workload, input::fraction};
 
 fn matrices(gemm: &Gemm, dtype: Dtype, rows: u64, columns: u64, transposed: bool) -> Array {
     let shape = if transposed { [gemm.batch, columns, rows] } else { [gemm.batch, rows, columns] };
     Array::new(dtype, &shape[usize::from(gemm.batch == 1)..])
+}
+
+fn uniform(gemm: &Gemm) -> Values {
+    // Fractions are cut off, so this reaches from -128 to 127.
+    if gemm.dtype == Dtype::I8 {
+        Values::Between(-129.0, 128.0)
+    } else {
+        Values::Between(-1.0, 1.0)
+    }
 }
 
 /// The numbers in `a` and in `b`.
@@ -29,12 +38,18 @@ fn values(gemm: &Gemm) -> [Values; 2] {
         2 => f64::NAN,
         _ => 2.0 * fraction(noise) - 1.0,
     };
+    let scaled = |largest, noise| largest * (2.0 * fraction(noise) - 1.0);
+    let (largest, smallest_normal) = match gemm.dtype {
+        Dtype::F64 => (f64::MAX, f64::MIN_POSITIVE),
+        _ => (f32::MAX.into(), f32::MIN_POSITIVE.into()),
+    };
     match gemm.data {
-        Data::Uniform => [(); 2].map(|()| within(1.0)),
+        Data::Uniform => [(); 2].map(|()| uniform(gemm)),
+        Data::Positive if gemm.dtype == Dtype::I8 => [(); 2].map(|()| Values::Below(128)),
         Data::Positive => [(); 2].map(|()| Values::Between(0.0, 1.0)),
         Data::Spread => [(); 2].map(|()| custom(spread, 12.0)),
-        Data::Huge => [within(f32::MAX.into()), within(1e-12)],
-        Data::Tiny => [within(8.0 * f64::from(f32::MIN_POSITIVE)), within(1e20)],
+        Data::Huge => [custom(scaled, largest), within(1e-12)],
+        Data::Tiny => [within(8.0 * smallest_normal), within(1e20)],
         // About one row in sixteen, and one column, has such a value.
         Data::Special => [(); 2].map(|()| custom(special, 16.0 * gemm.k.max(1) as f64)),
     }
@@ -56,6 +71,8 @@ fn library_unit(precision: Precision, device: &DeviceInfo) -> Result<Unit> {
     };
     match (precision, sm) {
         (Precision::F16, 70..) | (Precision::Bf16, 80..) => Ok(Unit::MatrixHalf),
+        (Precision::I8, 75..) => Ok(Unit::MatrixI8),
+        (Precision::Fp8, 89..) => Ok(Unit::MatrixFp8),
         (Precision::Tf32, 80..) => Ok(Unit::MatrixTf32),
         (Precision::Tf32, _) => Err(Error::unsupported(
             "tf32 needs NVIDIA's matrix units, sm_80 or later, through CUDA",
@@ -64,7 +81,12 @@ fn library_unit(precision: Precision, device: &DeviceInfo) -> Result<Unit> {
             Ok(Unit::MatrixF64)
         }
         (Precision::F64, _) => Ok(Unit::F64),
-        (Precision::F16 | Precision::Bf16 | Precision::F32, _) => Ok(Unit::F32),
+        // The processor's library is exact only in f64.
+        (Precision::I8, _) if device.id.api == Api::Cpu => Ok(Unit::F64),
+        (Precision::I8, _) => Err(Error::unsupported(
+            "the baseline for i8 needs NVIDIA's matrix units, sm_75 or later, through CUDA",
+        )),
+        (Precision::Fp8 | Precision::F16 | Precision::Bf16 | Precision::F32, _) => Ok(Unit::F32),
     }
 }
 
@@ -89,7 +111,7 @@ impl Workload for Gemm {
     }
 
     fn initial_output(&self) -> Option<Input> {
-        (self.beta != 0.0).then(|| Input::new("c", self.output(), Values::Between(-1.0, 1.0)))
+        (self.beta != 0.0).then(|| Input::new("c", self.output(), uniform(self)))
     }
 
     fn demand(&self) -> Demand {
@@ -102,11 +124,12 @@ impl Workload for Gemm {
     }
 
     fn variants(&self) -> Vec<Variant> {
-        vec![
-            Variant::Portable,
-            if self.dtype == Dtype::F32 { Variant::Split } else { Variant::Tuned },
-            Variant::Vendor,
-        ]
+        let on_matrix_units: &[Variant] = match self.dtype {
+            Dtype::F32 => &[Variant::Split],
+            Dtype::F64 => &[Variant::Tuned, Variant::Split],
+            _ => &[Variant::Tuned],
+        };
+        [&[Variant::Portable], on_matrix_units, &[Variant::Vendor]].concat()
     }
 
     fn implement(&self, variant: Variant, device: &DeviceInfo) -> Result<Implementation> {
@@ -129,11 +152,11 @@ impl Workload for Gemm {
 
     fn reference(&self) -> Box<dyn Reference> {
         let [a, b] = operands(self);
-        Box::new(GemmReference::new(self.clone(), a, b, self.initial_output()))
+        gemm_reference::new(self, a, b, self.initial_output())
     }
 
     fn reference_memory(&self) -> Bytes {
-        GemmReference::memory(self)
+        gemm_reference::memory(self)
     }
 }
 

@@ -1,6 +1,6 @@
-//! Checks a whole product against f64 at a small part of its cost.
+//! Checks a whole product against a wider one at a small part of its cost.
 //!
-//! Each row is cut into segments. A segment's sum under random signs is predicted from the inputs
+//! Each row is cut into segments. A segment's sum under random weights is predicted from the inputs
 //! (Freivalds' method), at the price of one element. A segment whose sum is off is then computed
 //! in full, and only that can condemn it: each element is held to [`Tolerance`].
 
@@ -8,12 +8,16 @@ use std::ops::Range;
 
 use isobench_core::{
     Bytes, Dtype,
-    ops::{Gemm, Precision},
+    ops::{Data, Gemm, Precision},
 };
 use rayon::prelude::*;
 
+use super::gemm_sums::{Compensated, Sum};
 use crate::{
-    Input, Mismatch, Reference, Residual, input::random, loops::for_width, reference::stored_bits,
+    Input, Mismatch, Reference, Residual,
+    input::random,
+    loops::{for_width, vectorised},
+    reference::stored_bits,
 };
 
 /// Wider segments cost less, and hide a larger error in one element behind the others' rounding.
@@ -44,36 +48,63 @@ impl Tolerance {
         // Matrix units truncate, once for each eight products or more, and that adds up in full.
         let matrix_unit = (rounded + k / 4.0) * bit(24);
         match precision {
+            Precision::I8 => Self { output: 0.0, underflow: 0.0, sum: 0.0 },
+            // The units keep 14 bits of a sum of fp8 products, which is moved to f32 every 128 terms.
+            Precision::Fp8 => {
+                Self { output: bit(8), underflow: bit(133), sum: matrix_unit + bit(7) }
+            }
             Precision::F16 => Self { output: bit(11), underflow: bit(24), sum: matrix_unit },
             Precision::Bf16 => Self { output: bit(8), underflow: bit(133), sum: matrix_unit },
             Precision::Tf32 => {
                 Self { output: bit(24), underflow: bit(149), sum: matrix_unit + 4.0 * bit(10) }
             }
-            // The reference rounds as much as an f64 kernel does.
-            Precision::F64 => {
-                Self { output: bit(53), underflow: 0.0, sum: 2.0 * rounded * bit(53) }
-            }
+            Precision::F64 => Self { output: bit(53), underflow: 0.0, sum: rounded * bit(53) },
             Precision::F32 => Self { output: bit(24), underflow: bit(149), sum: rounded * bit(24) },
         }
     }
 }
 
-pub(crate) struct GemmReference {
+struct GemmReference<S> {
     gemm: Gemm,
     a: Input,
     b: Input,
     c: Option<Input>,
     output: Dtype,
+    /// A power of two by which `a`, `c` and the output are taken, so that f64 holds their squares.
+    scale: f64,
     tolerance: Tolerance,
     segment_width: u64,
     segments: usize,
-    /// The signed sum of each segment of each row of `op(b)`: by batch, then `k`, then segment.
+    /// The weighted sum of each segment of each row of `op(b)`: by batch, then `k`, then segment.
     /// Where it is not kept, each part is computed when it is needed.
-    projection: Option<Vec<f64>>,
+    projection: Option<Vec<S>>,
 }
 
-fn sign(column: u64) -> f64 {
-    (random(0, column) & 2) as i64 as f64 - 1.0
+pub fn new(gemm: &Gemm, a: Input, b: Input, c: Option<Input>) -> Box<dyn Reference> {
+    match gemm.dtype {
+        Dtype::F64 => Box::new(GemmReference::<Compensated>::new(gemm, a, b, c)),
+        _ => Box::new(GemmReference::<f64>::new(gemm, a, b, c)),
+    }
+}
+
+/// The host memory that it takes: the projection, and a block of rows on each thread.
+pub fn memory(gemm: &Gemm) -> Bytes {
+    let block = sum_size(gemm) * ((ROW_BLOCK + 2) * gemm.n.min(WIDEST_BLOCK));
+    kept_projection(&gemm.without_unread_terms()).unwrap_or_default()
+        + block * rayon::current_num_threads() as u64
+}
+
+fn sum_size(gemm: &Gemm) -> Bytes {
+    Bytes(if gemm.dtype == Dtype::F64 { size_of::<Compensated>() } else { size_of::<f64>() } as u64)
+}
+
+fn scale(gemm: &Gemm) -> f64 {
+    match gemm.data {
+        _ if gemm.dtype != Dtype::F64 || gemm.k == 0 => 1.0,
+        Data::Huge => 2f64.powi(-1000),
+        Data::Tiny if gemm.beta == 0.0 => 2f64.powi(1000),
+        _ => 1.0,
+    }
 }
 
 fn segment_width(gemm: &Gemm) -> u64 {
@@ -83,7 +114,7 @@ fn segment_width(gemm: &Gemm) -> u64 {
 /// The size of the projection, if it is kept. With few rows it is used once, and with few columns
 /// it costs no more to compute than the elements of `a` that it meets.
 fn kept_projection(gemm: &Gemm) -> Option<Bytes> {
-    let size = Dtype::F64.size_of(gemm.batch * gemm.k * gemm.n.div_ceil(segment_width(gemm)));
+    let size = sum_size(gemm) * (gemm.batch * gemm.k * gemm.n.div_ceil(segment_width(gemm)));
     (size <= SMALL_PROJECTION || gemm.m.min(gemm.n) > ROW_BLOCK).then_some(size)
 }
 
@@ -92,12 +123,13 @@ fn read_bits_as<const WIDTH: usize>(stored: &[u8], bits: &mut Vec<u64>) {
     bits.extend(stored.as_chunks::<WIDTH>().0.iter().map(|element| stored_bits(element)));
 }
 
-impl GemmReference {
-    pub fn new(gemm: Gemm, a: Input, b: Input, c: Option<Input>) -> Self {
+impl<S: Sum> GemmReference<S> {
+    fn new(gemm: &Gemm, a: Input, b: Input, c: Option<Input>) -> Self {
         let gemm = gemm.without_unread_terms();
         let segment_width = segment_width(&gemm);
         let mut reference = Self {
             output: gemm.types().output,
+            scale: scale(&gemm),
             tolerance: Tolerance::new(gemm.precision(), gemm.k),
             segment_width,
             segments: gemm.n.div_ceil(segment_width) as usize,
@@ -109,13 +141,6 @@ impl GemmReference {
         };
         reference.projection = kept_projection(&reference.gemm).map(|_| reference.project());
         reference
-    }
-
-    /// The host memory that it takes: the projection, and a block of rows on each thread.
-    pub fn memory(gemm: &Gemm) -> Bytes {
-        let block = Dtype::F64.size_of((ROW_BLOCK + 2) * gemm.n.min(WIDEST_BLOCK));
-        kept_projection(&gemm.without_unread_terms()).unwrap_or_default()
-            + block * rayon::current_num_threads() as u64
     }
 
     fn columns(&self, segment: usize) -> Range<u64> {
@@ -134,7 +159,7 @@ impl GemmReference {
     fn a(&self, row: u64) -> impl Fn(u64) -> f64 {
         let Gemm { m, k, transpose_a, .. } = self.gemm;
         let (first, step) = if transpose_a { (row / m * m * k + row % m, m) } else { (row * k, 1) };
-        move |depth| self.a.value(first + depth * step)
+        move |depth| self.scale * self.a.value(first + depth * step)
     }
 
     #[inline(always)]
@@ -145,15 +170,25 @@ impl GemmReference {
         )
     }
 
-    fn scaled_c(&self, index: u64) -> f64 {
-        self.c.as_ref().map_or(0.0, |c| self.gemm.beta * c.value(index))
+    fn c(&self, index: u64) -> f64 {
+        self.c.as_ref().map_or(0.0, |c| self.scale * c.value(index))
     }
 
-    fn projected(&self, batch: u64, depth: u64, segment: usize) -> f64 {
-        self.columns(segment).map(|column| sign(column) * self.b(batch, depth, column)).sum()
+    /// A sign, which keeps each element's error as large as it is. Exact sums have no need of that,
+    /// and take any odd number up to 1,023, under which errors seldom cancel.
+    #[inline(always)]
+    fn weight(&self, column: u64) -> f64 {
+        let choices = if self.output == Dtype::I32 { 1024 } else { 2 };
+        (random(0, column) & (2 * choices - 2)) as i64 as f64 - (choices - 1) as f64
     }
 
-    fn project(&self) -> Vec<f64> {
+    fn projected(&self, batch: u64, depth: u64, segment: usize) -> S {
+        self.columns(segment).fold(S::default(), |sum, column| {
+            sum.add_product(self.weight(column), self.b(batch, depth, column).into())
+        })
+    }
+
+    fn project(&self) -> Vec<S> {
         let (k, segments) = (self.gemm.k as usize, self.segments);
         let project_one = |at: usize| {
             self.projected((at / segments / k) as u64, (at / segments % k) as u64, at % segments)
@@ -161,11 +196,12 @@ impl GemmReference {
         (0..self.gemm.batch as usize * k * segments).into_par_iter().map(project_one).collect()
     }
 
-    /// The signed sums of `op(a) @ op(b)` for rows of one matrix: by row, then segment.
-    fn predict(&self, rows: Range<u64>, segments: Range<usize>) -> Vec<f64> {
+    /// The weighted sums of `op(a) @ op(b)` for rows of one matrix: by row, then segment.
+    #[inline(always)]
+    fn predict(&self, rows: Range<u64>, segments: Range<usize>) -> Vec<S> {
         let batch = rows.start / self.gemm.m;
         let rows: Vec<_> = rows.map(|row| self.a(row)).collect();
-        let (mut sums, mut computed) = (vec![0.0; rows.len() * segments.len()], vec![]);
+        let (mut sums, mut computed) = (vec![S::default(); rows.len() * segments.len()], vec![]);
         for depth in 0..self.gemm.k {
             let projected = match &self.projection {
                 Some(kept) => {
@@ -180,7 +216,7 @@ impl GemmReference {
             };
             for (a, sums) in rows.iter().zip(sums.chunks_exact_mut(segments.len())) {
                 let a = a(depth);
-                sums.iter_mut().zip(projected).for_each(|(sum, b)| *sum += a * b);
+                sums.iter_mut().zip(projected).for_each(|(sum, b)| *sum = sum.add_product(a, *b));
             }
         }
         sums
@@ -192,24 +228,28 @@ impl GemmReference {
         row: u64,
         columns: &Range<u64>,
         found: &[u64],
-        predicted: &[f64],
+        predicted: &[S],
     ) -> Result<Residual, Mismatch> {
         let (mut residual, found) =
             (Residual::default(), |column| found[(column - columns.start) as usize]);
         for (segment, product) in self.segments_of(columns).zip(predicted) {
             let whole = self.columns(segment);
             let present = whole.start.max(columns.start)..whole.end.min(columns.end);
-            let (mut expected, mut sum, mut squares) = (self.gemm.alpha * product, 0.0, 0.0);
+            let mut expected = S::default().add_product(self.gemm.alpha, *product);
+            let (mut sum, mut squares) = (S::default(), 0.0);
             for column in present.clone() {
-                let value = self.output.decode(found(column));
-                expected += sign(column) * self.scaled_c(row * self.gemm.n + column);
-                sum += sign(column) * value;
+                let (value, weight) =
+                    (self.scale * self.output.decode(found(column)), self.weight(column));
+                let c = self.c(row * self.gemm.n + column);
+                expected = expected.add_product(weight * self.gemm.beta, c.into());
+                sum = sum.add_product(weight, value.into());
                 squares += value * value;
             }
+            let error = sum.add_product(-1.0, expected).rounded();
             let leeway = (2.0 * self.tolerance.output + self.tolerance.sum / 2.0) * squares.sqrt();
-            if present == whole && leeway.is_finite() && (sum - expected).abs() <= leeway {
+            if present == whole && leeway.is_finite() && error.abs() <= leeway {
                 residual = residual
-                    + Residual { error: (sum - expected).powi(2), reference: expected * expected };
+                    + Residual { error: error * error, reference: expected.rounded().powi(2) };
                 continue;
             }
             for column in present {
@@ -220,35 +260,42 @@ impl GemmReference {
     }
 
     fn check_element(&self, row: u64, column: u64, found: u64) -> Result<Residual, Mismatch> {
-        let Gemm { m, n, k, alpha, .. } = self.gemm;
-        let dtype = self.output;
+        let (&Gemm { m, n, k, alpha, beta, .. }, dtype, scale) =
+            (&self.gemm, self.output, self.scale);
         let (index, a) = (row * n + column, self.a(row));
-        let terms = (0..k).map(|depth| alpha * a(depth) * self.b(row / m, depth, column));
-        let (product, squares) =
-            terms.fold((0.0, 0.0), |(sum, squares), term| (sum + term, squares + term * term));
-        let (value, expected) = (dtype.decode(found), product + self.scaled_c(index));
-        let size_of_terms = squares.sqrt() + product.abs() + self.scaled_c(index).abs();
+        let factors = (0..k).map(|depth| (a(depth), self.b(row / m, depth, column)));
+        let (product, squares) = factors.fold((S::default(), 0.0), |(sum, squares), (a, b)| {
+            (sum.add_product(a, b.into()), squares + (a * b) * (a * b))
+        });
+        let (value, c) = (scale * dtype.decode(found), self.c(index));
+        let wide = match dtype {
+            Dtype::I32 => {
+                let term = |factor: f64, value: f64| factor as i128 * value as i128;
+                f64::from((term(alpha, product.rounded()) + term(beta, c)) as i32).into()
+            }
+            _ => S::default().add_product(alpha, product).add_product(beta, c.into()),
+        };
+        let (expected, error) = (wide.rounded(), wide.add_product(-1.0, value.into()).rounded());
+        let size_of_terms =
+            alpha.abs() * (squares.sqrt() + product.rounded().abs()) + (beta * c).abs();
         let Tolerance { output, underflow, sum } = self.tolerance;
         let allowed = output * expected.abs() + underflow + sum * size_of_terms;
-        if expected.is_finite() && (value - expected).abs() <= allowed {
-            return Ok(Residual {
-                error: (value - expected).powi(2),
-                reference: expected * expected,
-            });
+        if expected.is_finite() && error.abs() <= allowed {
+            return Ok(Residual { error: error * error, reference: expected * expected });
         }
         // An infinity is right where f64 has it too, or where the type's range ends within the tolerance.
         let furthest =
             if expected.is_finite() { expected + allowed.copysign(expected) } else { expected };
-        if value.is_infinite() && value == dtype.decode(dtype.encode(furthest))
+        if value.is_infinite() && value == dtype.decode(dtype.encode(furthest / scale))
             || value.is_nan() && expected.is_nan()
         {
             return Ok(Residual::default());
         }
-        Err(Mismatch { index, found, expected })
+        Err(Mismatch { index, found, expected: expected / scale })
     }
 }
 
-impl Reference for GemmReference {
+impl<S: Sum> Reference for GemmReference<S> {
     fn granule(&self) -> u64 {
         if self.gemm.n <= WIDEST_BLOCK { self.gemm.n } else { 1 }
     }
@@ -263,7 +310,10 @@ impl Reference for GemmReference {
             let block = if length == n { (left / n).min(ROW_BLOCK).min(m - row % m) } else { 1 };
             let columns = column..column + length;
             let segments = self.segments_of(&columns);
-            let predicted = self.predict(row..row + block, segments.clone());
+            let predicted = vectorised(
+                #[inline(always)]
+                || self.predict(row..row + block, segments.clone()),
+            );
             for (predicted, row) in predicted.chunks_exact(segments.len()).zip(row..) {
                 let (stored, rest) = bytes.split_at(self.output.size_of(length).as_usize());
                 for_width!(self.output, read_bits_as, stored, &mut found);
@@ -349,6 +399,42 @@ mod tests {
             judge("gemm f32 300x500x512 trans=nt", |x| x, |c| c.swap(1000, 1001)),
             Err(1000)
         );
+    }
+
+    /// The same for a product whose sums are kept in f64, which is exact for i8.
+    fn judge_f64(line: &str, spoil: fn(&mut [f64])) -> Result<f64, u64> {
+        let gemm = Gemm::from_case(&format!("gemm {line} trans=nt").parse().unwrap()).unwrap();
+        let (inputs, Gemm { m, n, k, .. }, output) = (gemm.inputs(), &gemm, gemm.types().output);
+        let term =
+            |at, depth| inputs[0].value(at / n * k + depth) * inputs[1].value(at % n * k + depth);
+        let mut c: Vec<f64> =
+            (0..m * n).map(|at| (0..*k).map(|depth| term(at, depth)).sum()).collect();
+        spoil(&mut c);
+        let store =
+            |&sum| output.encode(sum).to_le_bytes().into_iter().take(output.width() as usize);
+        let checked = gemm.reference().check(0, &Vec::from_iter(c.iter().flat_map(store)));
+        checked.map(Residual::relative_error).map_err(|mismatch| mismatch.index)
+    }
+
+    #[test]
+    fn integers_are_checked_exactly() {
+        let line = "i8 100x500x512";
+        assert_eq!(judge_f64(line, |_| {}), Ok(0.0));
+        assert_eq!(judge_f64(line, |c| c[33_333] += 1.0), Err(33_333));
+        // Under weights of 1 and -1, one of these two would cancel.
+        assert_eq!(judge_f64(line, |c| (c[0], c[1]) = (c[0] + 1.0, c[1] + 1.0)), Err(0));
+        assert_eq!(judge_f64(line, |c| (c[0], c[1]) = (c[0] + 1.0, c[1] - 1.0)), Err(0));
+    }
+
+    #[test]
+    fn f64_is_judged_by_wider_sums_over_its_whole_range() {
+        for data in ["uniform", "spread", "huge", "tiny"] {
+            // Small enough for each sum to be taken in the same order, so f64 would find no error.
+            let line = format!("f64 20x20x1000 data={data}");
+            let error = judge_f64(&line, |_| {}).unwrap();
+            assert!((1e-16..2e-15).contains(&error), "{data}: {error}");
+            assert_eq!(judge_f64(&line, |c| c[7] *= 1.0 + 1e-11), Err(7), "{data}");
+        }
     }
 
     #[test]

@@ -3,7 +3,8 @@
 mod ceiling;
 mod gather;
 mod gemm;
-mod gemm_reference;
+pub(crate) mod gemm_reference;
+mod gemm_sums;
 mod indices;
 mod nanfill;
 mod permute;
@@ -11,7 +12,6 @@ mod spin;
 mod taken_rows;
 
 pub use ceiling::{ceiling, ceiling_variants};
-pub(crate) use gemm_reference::GemmReference;
 pub use spin::Spin;
 
 use isobench_core::{Api, Code, DeviceInfo, HostCall, Plan, Target};

@@ -1,22 +1,31 @@
-//! NVIDIA's compiler takes the portable plans, from Pascal to Blackwell.
+//! NVIDIA's compiler takes the portable plans, from Pascal to Blackwell, and its code is right.
 
 use isobench::{
     Suite,
-    core::{Api, Class, DeviceId, DeviceInfo, Plan, Unit, Variant, Vendor},
+    core::{Api, Class, DeviceId, DeviceInfo, MatrixUnits, Plan, Unit, Variant, Vendor},
     harness::{Catalog, implementation, workloads::ceiling},
     kernels::probe,
     results::CeilingKind,
 };
 
-use crate::{open, shapes, support::nvrtc};
+use crate::{
+    open, shapes,
+    support::{interpreter::interpret, nvrtc},
+    wide_elements,
+};
 
-fn plans() -> Vec<(String, Plan)> {
-    let gpu = DeviceInfo {
+fn ampere_card() -> DeviceInfo {
+    DeviceInfo {
         id: DeviceId { api: Api::Cuda, index: 0 },
         vendor: Vendor::Nvidia,
         class: Class::Discrete,
+        matrix_units: Some(MatrixUnits::Nvidia { sm: 86 }),
         ..open(Api::Cpu).info().clone()
-    };
+    }
+}
+
+fn plans() -> Vec<(String, Plan)> {
+    let gpu = ampere_card();
     let catalog = Catalog::default();
     let suites = [Suite::Default, Suite::Edges].map(|suite| suite.cases(&catalog)).concat();
     let cases = suites.into_iter().map(|named| named.case).chain(shapes::draw(6, 1));
@@ -37,6 +46,19 @@ fn compiles_for(sm: u32, major: u32) {
     for (name, plan) in plans {
         let compiled = nvrtc.compile(&plan.text(), sm, &[]);
         assert!(!compiled.unwrap_or_else(|error| panic!("{name}: {error}")).cubin.is_empty());
+    }
+}
+
+/// Through CUDA the kernels use instructions that no OpenCL runtime for CPUs has.
+#[test]
+fn its_code_is_right_in_the_interpreter() {
+    let wide = wide_elements::CASES.map(|(case, _)| case.parse().unwrap());
+    let (card, catalog) = (ampere_card(), Catalog::default());
+    for case in shapes::draw(6, 2).into_iter().chain(wide) {
+        let workload = catalog.workload(&case).unwrap();
+        let code = implementation(&*workload, Variant::Portable, &card).unwrap().code;
+        interpret(&*workload, code.plan().unwrap(), &card)
+            .unwrap_or_else(|error| panic!("{case}: {error}"));
     }
 }
 

@@ -99,7 +99,7 @@ fn families() -> Vec<BoxedStrategy<Case>> {
     let even = |sixteenths: Range<u64>| sixteenths.prop_map(|sixteenth| 16 * sixteenth);
     let in_order = |order: &[usize]| Just(order.to_vec());
     let shuffled = |rank: usize| Just((0..rank).collect::<Vec<_>>()).prop_shuffle();
-    let floats = select(&[Dtype::F16, Dtype::Bf16, Dtype::F32, Dtype::F64][..]);
+    let floats = select(&[Dtype::Fp8, Dtype::F16, Dtype::Bf16, Dtype::F32, Dtype::F64][..]);
     let with_nan = prop_oneof![floats.clone(), select(&[Dtype::Complex64, Dtype::Complex128][..])];
     vec![
         (with_nan, 1..70_000u64).prop_map(|(dtype, n)| Case::new("nanfill", dtype, &[n])).boxed(),
@@ -120,7 +120,13 @@ fn families() -> Vec<BoxedStrategy<Case>> {
         gather([1..40, 1..900, 1..8], 1..2000),
         gather([1..9, 30_000..60_000, 1..2], 1..300),
         gather([1..4, 5000..25_000, 1..3], 6000..9000),
-        (floats, vec(1..70u64, 3), select(&["nn", "nt", "tn", "tt"][..]), 1..3, -1..2)
+        (
+            prop_oneof![5 => floats, 1 => Just(Dtype::I8)],
+            vec(1..70u64, 3),
+            select(&["nn", "nt", "tn", "tt"][..]),
+            1..3,
+            -1..2,
+        )
             .prop_map(|(dtype, shape, trans, batch, beta)| {
                 Case::new("gemm", dtype, &shape)
                     .with("trans", trans)

@@ -12,11 +12,11 @@ use crate::*;
 /// and ends within a tile. A large batch makes a planner take large tiles.
 const SHAPES: [&str; 9] = [
     "897x1023x65 batch=4",
-    "248x264x72 batch=32 alpha=0.5",
+    "248x264x72 batch=32 alpha=2",
     "129x63x31 batch=192 beta=-2",
-    "65x191x127 batch=3 alpha=-1.5 beta=1",
+    "65x191x127 batch=3 alpha=-3 beta=1",
     "31x257x33 batch=128",
-    "120x16x2056 beta=0.5",
+    "120x16x2056 beta=2",
     "15x129x4097",
     "7x255x1023 batch=2 alpha=3",
     "17x33x0 beta=2",
@@ -52,10 +52,14 @@ fn run_portable_plans(device: &DeviceInfo, turn: usize) -> BTreeSet<(&'static st
             constant(&plan, "K_SPLITS") > 1,
         )
     };
-    cases(&TINY_FACTORS, &[Dtype::F32, Dtype::F16, Dtype::F32, Dtype::F64, Dtype::Bf16], turn)
-        .iter()
-        .map(run)
-        .collect()
+    cases(
+        &TINY_FACTORS,
+        &[Dtype::F32, Dtype::F16, Dtype::F32, Dtype::F64, Dtype::Bf16, Dtype::Fp8, Dtype::I8],
+        turn,
+    )
+    .iter()
+    .map(run)
+    .collect()
 }
 
 #[test]
@@ -81,24 +85,36 @@ fn descriptions(device: &DeviceInfo) -> Vec<DeviceInfo> {
 
 #[test]
 fn plans_for_nvidia_s_matrix_units_fit_the_card_and_are_right_on_any_that_is_here() {
-    let dtypes = [Dtype::F16, Dtype::F32, Dtype::Bf16, Dtype::Tf32, Dtype::F64];
+    let dtypes =
+        [Dtype::F16, Dtype::F32, Dtype::Bf16, Dtype::Tf32, Dtype::F64, Dtype::I8, Dtype::Fp8];
     let unusual = ["positive", "spread", "huge", "tiny", "special"].map(|data| {
         ["259x131x333 beta=1", "72x40x9000 trans=tn", "300x200x3"]
-            .map(|shape| gemm(&format!("f32 {shape} data={data}")))
+            .map(|shape| ["f32", "f64"].map(|dtype| gemm(&format!("{dtype} {shape} data={data}"))))
+            .concat()
     });
     let every_case: Vec<Gemm> = (0..4 * dtypes.len())
         .flat_map(|turn| cases(&SMALL_FACTORS, &dtypes, turn))
         .chain(unusual.concat())
         .collect();
     let plans = |device: &DeviceInfo, gemm: &Gemm| {
-        let planned = |device: &DeviceInfo| match plan(gemm, matrix_variant(gemm), device) {
+        let planned = |(device, variant): (&DeviceInfo, Variant)| match plan(gemm, variant, device)
+        {
             Ok(plan) => Some((plan, device.clone())),
             Err(error) => {
-                assert!(error.to_string().contains("no fast matrix units for f64"), "{error}");
+                let lacks = ["no fast matrix units for f64", "fp8 needs sm_89"];
+                assert!(lacks.iter().any(|lack| error.to_string().contains(lack)), "{error}");
                 None
             }
         };
-        descriptions(device).iter().filter_map(planned).collect::<Vec<_>>()
+        let variants = gemm
+            .variants()
+            .into_iter()
+            .filter(|variant| [Variant::Tuned, Variant::Split].contains(variant));
+        descriptions(device)
+            .iter()
+            .cartesian_product(variants)
+            .filter_map(planned)
+            .collect::<Vec<_>>()
     };
     let hopper = nvidia_card(90);
     for gemm in &every_case {

@@ -1,40 +1,16 @@
 //! The kernels for NVIDIA's matrix units, run from their PTX by an interpreter.
 
-use std::sync::{Arc, OnceLock};
+use isobench_core::{DeviceInfo, Plan, Unit};
+use isobench_kernels::gemm::peak;
 
-use isobench_core::{Code, DeviceInfo, HostCall, Implementation, MatrixUnits, Plan, Unit};
-use isobench_cpu::Cpu;
-use isobench_harness::Workload;
-
-use crate::{support::nvrtc, *};
+use crate::{
+    support::interpreter::{interpret, ptx},
+    *,
+};
 
 /// With few multiprocessors, a small product gets large tiles, and several of them for each group.
 pub fn small_card(sm: u32) -> DeviceInfo {
     DeviceInfo { compute_units: 4, ..nvidia_card(sm) }
-}
-
-/// Runs a plan that was made for `card`, and returns its error against the reference.
-pub fn interpret(workload: &dyn Workload, plan: &Plan, card: &DeviceInfo) -> Result<f64, String> {
-    let Some(MatrixUnits::Nvidia { sm }) = card.matrix_units else { panic!("not NVIDIA's") };
-    let ptx = nvrtc(13).compile(&plan.text(), sm, &["--ptxas-options=-O0"]).unwrap().ptx;
-    let (plan, fault) = (plan.clone(), Arc::new(OnceLock::new()));
-    let noted = fault.clone();
-    let function = move |inputs: &[&[u8]], output: &mut [u8]| {
-        if let Err(error) = isobench_ptx::run(&ptx, &plan, inputs, output) {
-            noted.get_or_init(|| format!("{error:#}"));
-        }
-    };
-    let code = Code::Host(HostCall::Function(Arc::new(function)));
-    let session = open(&Cpu, &Cpu.devices().unwrap()[0]);
-    match support::verify_as_planned(
-        &session,
-        workload,
-        Implementation::arithmetic(code, Unit::F32),
-    ) {
-        _ if let Some(fault) = fault.get() => Err(fault.clone()),
-        Ok(verified) => Ok(verified.error.unwrap_or_default()),
-        Err(wrong) => Err(format!("{wrong:?}")),
-    }
 }
 
 #[test]
@@ -50,12 +26,45 @@ fn the_chosen_plans_are_right() {
         ("f32 130x70x333 data=special", &[86, 90]),
         ("f32 72x40x2000 trans=tn data=spread", &[90]),
         ("f64 70x65x50 trans=tt", &[80, 90]),
+        ("i8 256x256x384 trans=nt", &[86, 90]),
+        ("i8 131x70x201 trans=tn batch=2 alpha=100000 beta=-3", &[86, 90]),
+        ("fp8 256x256x384 trans=nt", &[89, 90]),
+        ("fp8 70x133x150 data=special beta=1", &[120, 90]),
+        // Summed in the matrix units alone, this would be off by more than is allowed.
+        ("fp8 64x24x30000 trans=nt data=positive batch=8", &[89, 90]),
     ] {
         for card in sms.iter().copied().map(small_card) {
             let gemm = gemm(case);
             let plan = plan(&gemm, matrix_variant(&gemm), &card).unwrap();
             or_blame(interpret(&gemm, &plan, &card), &gemm, &plan);
         }
+    }
+}
+
+/// The model leaves some kinds to other shapes and cards than those above.
+#[test]
+fn each_kind_of_candidate_is_right() {
+    let card = DeviceInfo { compute_units: 16, ..nvidia_card(90) };
+    for gemm in ["f16 24x200x520 trans=nt", "i8 136x20x1100 trans=tt beta=2"].map(gemm) {
+        for (kind, plan) in plan_of_each_kind(&gemm, &card).unwrap() {
+            or_blame(interpret(&gemm, &plan, &card).map_err(|error| (kind, error)), &gemm, &plan);
+        }
+    }
+}
+
+#[test]
+fn each_ceiling_does_the_operations_that_it_counts() {
+    for (sm, unit) in [(90, Unit::MatrixFp8), (86, Unit::MatrixI8)] {
+        let card = small_card(sm);
+        let mut peak = peak(unit, &card).unwrap();
+        let launch = &mut peak.plan.launches[0];
+        launch.groups = 1;
+        let mut output = vec![0; 4 * launch.group_size as usize];
+        isobench_ptx::run(&ptx(&peak.plan, &card), &peak.plan, &[], &mut output).unwrap();
+        assert!(
+            output.as_chunks().0.iter().all(|&total| f32::from_le_bytes(total) == peak.expected),
+            "{unit}"
+        );
     }
 }
 

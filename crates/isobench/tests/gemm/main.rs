@@ -5,6 +5,7 @@ mod blas;
 mod edges;
 mod interpreted;
 mod nvidia;
+mod residues;
 mod split;
 #[path = "../support/mod.rs"]
 mod support;
@@ -81,7 +82,7 @@ fn or_blame<T, E: Debug>(outcome: Result<T, E>, gemm: &Gemm, plan: &Plan) -> T {
     outcome.unwrap_or_else(|error| panic!("{}, by {}: {error:?}", gemm.canonical(), plan.strategy))
 }
 
-/// Runs a plan that may have been made for another device, and returns its error against f64.
+/// Runs a plan that may have been made for another device, and returns its error against wider arithmetic.
 fn verify(session: &Session, workload: &dyn Workload, plan: &Plan) -> Result<f64, Fault> {
     let planned = Implementation::arithmetic(Code::Plan(plan.clone()), Unit::F32);
     Ok(support::verify_as_planned(session, workload, planned)?.error.unwrap())

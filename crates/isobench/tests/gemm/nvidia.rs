@@ -48,7 +48,7 @@ proptest! {
     #![proptest_config(ProptestConfig::with_cases(64))]
     #[test]
     fn any_product_has_plans_of_distinct_names_within_the_limits(
-        dtype in prop::sample::select(&["f16", "tf32", "f32"]),
+        dtype in prop::sample::select(&["i8", "f16", "tf32", "f32"]),
         layout in "[nt][nt]",
         sm in prop::sample::select(&[80, 86, 90, 120]),
         (m, n, k, batch) in (extent(), extent(), extent(), 1..4u64),
@@ -93,12 +93,20 @@ fn each_path_compiles_to_its_instruction_without_spills() {
         (13, 90, "f64 4096x4096x4096", "m16n8k4"),
         (13, 80, "f64 1001x999x500 trans=tt batch=3", "m8n8k4"),
         (13, 89, "f32 4096x4096x4096 trans=nt", "m16n8k16.row.col.f32.f16"),
+        (13, 90, "i8 8192x8192x8192 trans=nt", "k32.s32.s8.s8"),
+        (12, 86, "i8 4097x4095x4099 trans=tn", "m16n8k32.row.col.s32.s8"),
+        (12, 90, "fp8 8192x8192x8192 trans=nt", "k32.f32.e4m3.e4m3"),
+        (13, 89, "fp8 4096x4096x4096", "m16n8k32.row.col.f32.e4m3"),
         (13, 120, "bf16 16x28672x8192 trans=nt", "m16n8k16.row.col.f32.bf16"),
     ];
     for (major, sm, case, instruction) in paths {
         let gemm = gemm(case);
         let plan = plan(&gemm, matrix_variant(&gemm), &nvidia_card(sm)).unwrap();
         compile(&nvrtc(major), &plan, sm, instruction, case);
+    }
+    for (major, sm) in [(13, 90), (12, 86)] {
+        let plan = plan(&gemm("f64 8192x8192x8192"), Variant::Split, &nvidia_card(sm)).unwrap();
+        compile(&nvrtc(major), &plan, sm, ".s8.s8", "split f64");
     }
 }
 
@@ -124,6 +132,8 @@ fn each_ceiling_uses_the_instruction_that_the_products_use() {
     let ceilings = [
         (90, MatrixHalf, "wgmma"),
         (90, MatrixTf32, "wgmma"),
+        (90, MatrixI8, "wgmma"),
+        (89, MatrixFp8, "mma.sync"),
         (80, MatrixF64, "mma.sync"),
         (86, MatrixHalf, "mma.sync"),
     ];
@@ -142,8 +152,9 @@ fn each_ceiling_uses_the_instruction_that_the_products_use() {
 fn what_a_card_cannot_do_is_skipped_with_the_reason() {
     let refusals = [
         ("f16 64x64x64", nvidia_card(75), "sm_80 or later"),
+        ("fp8 64x64x64", nvidia_card(86), "sm_89 or later"),
         ("f64 64x64x64", nvidia_card(86), "no fast matrix units for f64"),
-        ("tf32 64x64x64", card(MatrixUnits::Intel { sub_group: 16 }), "only f16 and bf16"),
+        ("tf32 64x64x64", card(MatrixUnits::Intel { sub_group: 16 }), "only i8, f16 and bf16"),
         ("f16 64x64x64", cpu_runtime(), "no matrix units"),
         ("f16 8388353x2x1", nvidia_card(90), "cannot help where a factor is only 2 by 1"),
         ("f32 2097153x2x2", nvidia_card(86), "cannot help"),

@@ -27,6 +27,8 @@ fn products_are_right_with_the_instruction_emulated() {
         "bf16 120x136x40 trans=tt alpha=0.5 beta=-2",
         "f16 15x129x1025 trans=tn",
         "bf16 132x17x100 trans=nt beta=1",
+        "i8 129x68x76 trans=tn alpha=3 beta=-2",
+        "i8 17x130x201 trans=nt",
     ];
     for sub_group in [8, 16] {
         for gemm in cases.map(gemm) {
@@ -39,9 +41,9 @@ fn products_are_right_with_the_instruction_emulated() {
 #[test]
 fn the_ceiling_does_the_operations_that_it_counts() {
     let session = open(&OpenCl, &cpu_runtime());
-    for sub_group in [8, 16] {
+    for (sub_group, unit) in [(8, Unit::MatrixHalf), (16, Unit::MatrixHalf), (16, Unit::MatrixI8)] {
         let card = DeviceInfo { compute_units: 1, ..intel_card(sub_group) };
-        let workload = ceiling(CeilingKind::Peak(Unit::MatrixHalf), &card).unwrap();
+        let workload = ceiling(CeilingKind::Peak(unit), &card).unwrap();
         let code = workload.implement(Variant::Portable, &card).unwrap().code;
         verify(&session, &*workload, &emulated(code.plan().unwrap().clone())).unwrap();
     }
@@ -77,6 +79,8 @@ fn intel_s_compiler_emits_the_instruction_and_does_not_spill() {
             "f16 4097x4095x4099 trans=tn beta=1",
             "f16 16x28672x8192",
             "f16 46349x46351x16",
+            "i8 4096x4096x4096",
+            "i8 4097x4095x4099 trans=tt beta=1",
         ] {
             let (messages, assembly) =
                 assemble(&plan(&gemm(case), Variant::Tuned, &intel_card(sub_group)).unwrap(), part);

@@ -1,5 +1,7 @@
 //! What the tests of kernels share: running code that was planned for another device, and NVRTC.
 
+pub mod interpreter;
+
 use std::{env, fs, path::Path};
 
 use isobench::{

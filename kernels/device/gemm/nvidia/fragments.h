@@ -6,6 +6,7 @@
 // Constants:
 //   WARP_M, WARP_N  a warp's sums, down and across
 //   SPLIT           whether the factors were f16 parts of f32, whose scales are applied here
+//   RESIDUES        whether the factors were residues of f64, whose sums residues.h stores
 
 STATIC_ASSERT(WARP_M % 16 == 0 && WARP_N % 8 == 0 && STORE_RUN == 2);
 
@@ -27,7 +28,7 @@ INLINE index_t out_column(Work work) { return SWAPPED ? work.row : work.column; 
 
 // Touches a tile's corner ahead of the epilogue, which then has no page to look up. Thread 32 does it.
 INLINE void prefetch_output(result *out, Work work) {
-    if (thread_id() == 32 && work.row < M && work.column < N)
+    if (!RESIDUES && thread_id() == 32 && work.row < M && work.column < N)
         asm volatile("prefetch.global.L2 [%0];" :: "l"(results_of(out, work) + (out_row(work) * OUT_N + out_column(work))));
 }
 
@@ -64,7 +65,9 @@ INLINE void store_fragments(result *out, Work work, u32 warp_row, u32 warp_colum
 #else
 #define ORIGINALS_PARAMETERS
 #define ORIGINALS
+#endif
 
+#if !SPLIT && !RESIDUES
 INLINE void store_fragments(result *out, Work work, u32 warp_row, u32 warp_column, const real *sums) {
     UNROLL for (u32 pair = 0; pair < PAIRS; pair++)
         store_sums(results_of(out, work), work.row + warp_row + row_of(pair),

@@ -62,8 +62,8 @@ gemv(const element *RESTRICT a, const element *RESTRICT b, result *RESTRICT out)
     UNROLL for (u32 pair = 0; pair < PAIRS; pair++)
         if (row_of(pair) < M) *(float2 *)&warp_sums[warp][row_of(pair)][column_of(pair)] = {sums[2 * pair], sums[2 * pair + 1]};
     sync_group();
-    for (u32 output = thread_id(); output < M * TILE_N; output += WARPS * 32) {
-        const u32 row = output / TILE_N, column = output % TILE_N;
+    for (u32 at = thread_id(); at < M * TILE_N; at += WARPS * 32) {
+        const u32 row = at / TILE_N, column = at % TILE_N;
         float sum = 0;
         UNROLL for (u32 i = 0; i < WARPS; i++) sum += warp_sums[i][row][column];
         store_sum(results_of(out, work), row, work.column + column, sum);

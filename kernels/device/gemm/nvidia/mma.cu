@@ -119,6 +119,12 @@ multiply(const u8 *RESTRICT a_factors, const u8 *RESTRICT b_factors, result *RES
     prefetch_output(out, work);
 
     real sums[2 * PAIRS] = {};
+    // The matrix unit keeps 14 bits of a sum of fp8 products, so each step's is added up outside it.
+    real of_step[2 * PAIRS] = {};
+    const auto multiply_by = [&](const Fragments &fragments, const bool ends_step) {
+        accumulate(IS_FP8 ? of_step : sums, fragments);
+        if (IS_FP8 && ends_step) UNROLL for (u32 i = 0; i < 2 * PAIRS; i++) sums[i] += of_step[i], of_step[i] = 0;
+    };
     Fragments fragments[2] = {};
     u32 stage = shared_start(), free_stage = last_stage;
     NO_UNROLL for (index_t step = work.first_step; step < work.end_step; step++) {
@@ -130,18 +136,18 @@ multiply(const u8 *RESTRICT a_factors, const u8 *RESTRICT b_factors, result *RES
             UNROLL for (u32 j = 0; j < WARP_N / 16; j++)
                 load_lines(next.b[j], B_SIDE, stage + B_START, warp_column, 16 * j, iteration);
             if (iteration < COPY_ITERATIONS) copy(free_stage, step + STAGES - 1, iteration);
-            accumulate(sums, fragments[1 - iteration % 2]);
+            multiply_by(fragments[1 - iteration % 2], iteration == 0);
         }
         free_stage = stage;
         stage = stage == last_stage ? shared_start() : stage + STAGE_BYTES;
     }
-    accumulate(sums, fragments[1]);
+    multiply_by(fragments[1], true);
 
 #if SHARED_EPILOGUE
     sync_group();
-    write_epilogue_tile((element *)shared_memory, warp_row, warp_column, sums);
+    write_epilogue_tile((output *)shared_memory, warp_row, warp_column, sums);
     sync_group();
-    store_epilogue_tile<TILE_M, THREADS>(out, work, (const element *)shared_memory, 0, thread_id());
+    store_epilogue_tile<TILE_M, THREADS>(out, work, (const output *)shared_memory, 0, thread_id());
 #else
     store_fragments(out, work, warp_row, warp_column, sums ORIGINALS);
 #endif

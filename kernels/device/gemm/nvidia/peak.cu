@@ -5,7 +5,7 @@
 //   THREADS         threads in a group
 //   WARP_M, WARP_N  a warp's sums, down and across
 //   PEAK_STEPS      the steps to multiply
-//   ONES            a word of factors that are all 1
+//   ONES            a word of factors that are 1 or 0
 //   USES_WGMMA      whether the instruction is `wgmma`, or else `mma.sync`
 
 // `wgmma` takes whole warpgroups.

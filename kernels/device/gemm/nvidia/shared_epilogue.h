@@ -4,7 +4,7 @@
 // Constants:
 //   EPILOGUE_PITCH  elements from one row of that tile to the next
 
-STATIC_ASSERT(ELEMENT_BYTES == 2 && !HAS_BETA && K_SPLITS == 1);
+STATIC_ASSERT(OUTPUT_BYTES == 2 && !HAS_BETA && K_SPLITS == 1);
 // An odd number of vectors, so that a fragment's eight rows lie in different banks.
 STATIC_ASSERT(EPILOGUE_PITCH >= OUT_TILE_N && EPILOGUE_PITCH % 16 == 8);
 // `stmatrix` does the transposing.
@@ -13,20 +13,20 @@ STATIC_ASSERT(!SWAPPED || (SM >= 90 && WARP_M == 16));
 INLINE u32 round_pair(const real *sums, u32 pair) {
     u32 both;
     const float first = ALPHA * sums[2 * pair], second = ALPHA * sums[2 * pair + 1];
-    if (IS_BF16) asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(both) : "f"(first), "f"(second));
+    if (OUTPUT_IS_BF16) asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(both) : "f"(first), "f"(second));
     else asm("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(both) : "f"(first), "f"(second));
     return both;
 }
 
-INLINE void write_epilogue_tile(element *tile, u32 warp_row, u32 warp_column, const real *sums) {
+INLINE void write_epilogue_tile(output *tile, u32 warp_row, u32 warp_column, const real *sums) {
 #if SWAPPED
-    const element *own = tile + (warp_column + thread_id() % 8) * EPILOGUE_PITCH + warp_row + (thread_id() & 8);
+    const output *own = tile + (warp_column + thread_id() % 8) * EPILOGUE_PITCH + warp_row + (thread_id() & 8);
     UNROLL for (u32 i = 0; i < FRAGMENTS_N; i++)
         asm volatile("stmatrix.sync.aligned.m8n8.x2.trans.shared.b16 [%0], {%1, %2};"
                      :: "r"((u32)__cvta_generic_to_shared(own + 8 * i * EPILOGUE_PITCH)),
                         "r"(round_pair(sums, 2 * i)), "r"(round_pair(sums, 2 * i + 1)) : "memory");
 #else
-    element *corner = tile + warp_row * EPILOGUE_PITCH + warp_column;
+    output *corner = tile + warp_row * EPILOGUE_PITCH + warp_column;
     UNROLL for (u32 pair = 0; pair < PAIRS; pair++)
         *(u32 *)(corner + row_of(pair) * EPILOGUE_PITCH + column_of(pair)) = round_pair(sums, pair);
 #endif
@@ -34,7 +34,7 @@ INLINE void write_epilogue_tile(element *tile, u32 warp_row, u32 warp_column, co
 
 // Stores `rows` rows of the tile from `first_row`, shared among `threads` threads. Unrolling takes registers.
 template <u32 rows, u32 threads, bool unrolled = OUT_N % 8 == 0>
-INLINE void store_epilogue_tile(element *out, Work work, const element *tile, u32 first_row, u32 thread) {
+INLINE void store_epilogue_tile(output *out, Work work, const output *tile, u32 first_row, u32 thread) {
     const index_t top = out_row(work) + first_row, left = out_column(work);
     tile += first_row * EPILOGUE_PITCH;
     if (top >= OUT_M || left >= OUT_N) return;
@@ -55,7 +55,7 @@ INLINE void store_epilogue_tile(element *out, Work work, const element *tile, u3
         uint4 held[in_flight];
         UNROLL for (u32 i = 0; i < in_flight; i++) {
             const u32 row = min(row_in(first + i), rows - 1);
-            const element *from = tile + row * EPILOGUE_PITCH + column_in(first + i);
+            const output *from = tile + row * EPILOGUE_PITCH + column_in(first + i);
             held[i] = OUT_N % run == 0 ? *(const uint4 *)from : load_unaligned(from, head(row));
         }
         UNROLL for (u32 i = 0; i < in_flight; i++) {

@@ -11,6 +11,9 @@
 // The swizzle spans eight chunks.
 STATIC_ASSERT(ROW_BYTES == 8 * 16);
 
+// Nothing transposes bytes on their way to the matrix units.
+STATIC_ASSERT(FACTOR_BYTES > 1 || (A_K_MAJOR && B_K_MAJOR));
+
 #define ROW_FACTORS (ROW_BYTES / FACTOR_BYTES)
 #define CHUNK_FACTORS (16 / FACTOR_BYTES)
 #define B_START (TILE_M * ROW_BYTES)
@@ -25,7 +28,7 @@ INLINE u32 shared_start() { return (u32)__cvta_generic_to_shared(shared_memory);
 
 // TMA has only the first swizzle. Reads of single factors need the second.
 INLINE u32 offset_in_tile(const bool k_major, u32 line, u32 k) {
-    const bool tma_swizzle = USES_WGMMA || FACTOR_BYTES == 2 || (FACTOR_BYTES == 4 && k_major);
+    const bool tma_swizzle = USES_WGMMA || FACTOR_BYTES <= 2 || (FACTOR_BYTES == 4 && k_major);
     u32 row = k_major ? line : line / ROW_FACTORS * ROW_FACTORS + k;
     u32 byte = (k_major ? k : line % ROW_FACTORS) * FACTOR_BYTES;
     return row * ROW_BYTES + (byte ^ (tma_swizzle ? row % 8 : row % 4 * 2) * 16);

@@ -1,8 +1,8 @@
-// Vector loads from any element. It has no constants but those of element.h and tiling.h.
+// Vector loads from any element. It has no constants but those of tiling.h.
 
 // The 16 bytes from element `first` of an aligned array, read as the two aligned vectors around them.
-INLINE uint4 load_unaligned(const element *array, index_t first) {
-    const u32 run = 16 / ELEMENT_BYTES, bytes = first % run * ELEMENT_BYTES;
+template <typename Value> INLINE uint4 load_unaligned(const Value *array, index_t first) {
+    const u32 run = 16 / sizeof(Value), bytes = first % run * sizeof(Value);
     const uint4 low = ((const uint4 *)array)[first / run], high = ((const uint4 *)array)[first / run + 1];
     u32 words[8] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
     UNROLL for (u32 i = 0; i < 6; i++) words[i] = bytes & 8 ? words[i + 2] : words[i];

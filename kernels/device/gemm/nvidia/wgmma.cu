@@ -22,8 +22,9 @@
 #define EPILOGUE_THREADS 96
 #define CONSUMER_THREADS (CONSUMERS * 128)
 #define THREADS (PRODUCER_THREADS + CONSUMER_THREADS)
-// The commit groups that may still run when a consumer goes on to the next step, which overwrites A's fragments.
-#define WGMMA_IN_FLIGHT (A_IN_REGISTERS ? 0 : 1)
+// The commit groups that may still run when a consumer goes on to the next step, which overwrites A's fragments
+// and fp8's short sums.
+#define WGMMA_IN_FLIGHT (A_IN_REGISTERS || IS_FP8 ? 0 : 1)
 #define EPILOGUE_REUSES_STAGES (EPILOGUE_START < STAGES * STAGE_BYTES)
 
 STATIC_ASSERT(CONSUMERS <= 3 && TILE_M == CONSUMERS * M_BLOCKS * 64 && TILE_N == WARP_N);
@@ -102,20 +103,23 @@ INLINE void release(Stage stage) {
 }
 
 // A thread's sums, for each of its warpgroup's blocks.
-typedef float Sums[M_BLOCKS][2 * PAIRS];
+typedef real Sums[M_BLOCKS][2 * PAIRS];
 
 // Leaves a piece's sums in `sums`, and `stage` at the next piece's first step.
 INLINE void consume(Sums sums, Work work, Stage &stage, u32 warp_row) {
 #if SPLIT
     // The matrix unit truncates, so the products of the high parts are added up outside it.
     float highs[2 * PAIRS], lows[2 * PAIRS];
-    UNROLL for (u32 i = 0; i < 2 * PAIRS; i++) sums[0][i] = 0;
+#elif IS_FP8
+    // The matrix unit keeps 14 bits of a sum of these, so each step's is added up outside it.
+    float of_step[2 * PAIRS];
 #endif
+    if (SPLIT || IS_FP8) UNROLL for (u32 i = 0; i < M_BLOCKS * 2 * PAIRS; i++) sums[i / (2 * PAIRS)][i % (2 * PAIRS)] = 0;
     Stage previous;
     NO_UNROLL for (u32 step = work.first_step; step < work.end_step; step++) {
-        const bool continues = step != work.first_step;
+        [[maybe_unused]] const bool continues = step != work.first_step;
         Fragment fragments[K_BLOCKS] = {};
-        const auto start = [&](float *to, const u32 block, const u32 a_k_block, const u32 b_k_block, bool adds) {
+        const auto start = [&](real *to, const u32 block, const u32 a_k_block, const u32 b_k_block, bool adds) {
             wgmma(to, fragments[a_k_block],
                   matrix_descriptor(A_K_MAJOR, stage.address() + (warp_row / 64 + block) * 64 * ROW_BYTES, a_k_block),
                   matrix_descriptor(B_K_MAJOR, stage.address() + B_START, b_k_block), adds);
@@ -123,6 +127,19 @@ INLINE void consume(Sums sums, Work work, Stage &stage, u32 warp_row) {
         stage.full().await(stage.parity);
         if (A_IN_REGISTERS)
             UNROLL for (u32 i = 0; i < K_BLOCKS; i++) fragments[i] = load_fragment(A_SIDE, stage.address(), warp_row, 0, i);
+#if IS_FP8
+        // While one consumer adds, another multiplies.
+        UNROLL for (u32 block = 0; block < M_BLOCKS; block++) {
+            fence_sums(of_step);
+            wgmma_fence();
+            UNROLL for (u32 i = 0; i < K_BLOCKS; i++) start(of_step, block, i, i, i > 0);
+            wgmma_commit();
+            wgmma_wait<0>();
+            if (block == M_BLOCKS - 1) release(stage);
+            fence_sums(of_step);
+            UNROLL for (u32 i = 0; i < 2 * PAIRS; i++) sums[block][i] += of_step[i];
+        }
+#else
         wgmma_fence();
 #if SPLIT
         UNROLL for (u32 i = 0; i < 2; i++) start(highs, 0, i, i, i > 0);
@@ -136,6 +153,7 @@ INLINE void consume(Sums sums, Work work, Stage &stage, u32 warp_row) {
         wgmma_wait<WGMMA_IN_FLIGHT>();
         if (!WGMMA_IN_FLIGHT) release(stage);
         else if (continues) release(previous);
+#endif
 #if SPLIT
         fence_sums(highs);
         UNROLL for (u32 i = 0; i < 2 * PAIRS; i++) sums[0][i] += highs[i];
@@ -157,13 +175,13 @@ INLINE void consume(Sums sums, Work work, Stage &stage, u32 warp_row) {
 INLINE void store_piece(result *out, Work work, u32 parity, bool is_last, u32 warp_row, Sums sums ORIGINALS_PARAMETERS) {
     if (EPILOGUE_REUSES_STAGES) sync_consumers();
 #if CLUSTER_K > 1
-    UNROLL for (u32 i = 0; i < M_BLOCKS; i++) write_partial_sums(epilogue_tile<float>(), warp_row + 64 * i, sums[i]);
+    UNROLL for (u32 i = 0; i < M_BLOCKS; i++) write_partial_sums(epilogue_tile<real>(), warp_row + 64 * i, sums[i]);
     sync_cluster();
-    reduce_partial_sums<CONSUMER_THREADS>(out, work, epilogue_tile<float>(), thread_id() - PRODUCER_THREADS);
+    reduce_partial_sums<CONSUMER_THREADS>(out, work, epilogue_tile<real>(), thread_id() - PRODUCER_THREADS);
     // A group's shared memory must outlast the others' reads of it.
     sync_cluster_relaxed();
 #elif SHARED_EPILOGUE
-    element *tile = epilogue_tile<element>();
+    output *tile = epilogue_tile<output>();
     if (CLUSTERS < PIECES) epilogue_empty().await(parity ^ 1);
     UNROLL for (u32 i = 0; i < M_BLOCKS; i++) write_epilogue_tile(tile, warp_row + 64 * i, 0, sums[i]);
     // With nothing left to multiply, the consumers are quicker than the epilogue warps.
@@ -183,8 +201,8 @@ INLINE void store_piece(result *out, Work work, u32 parity, bool is_last, u32 wa
 }
 
 // Where sums and A's fragments leave a consumer few of an even share of the registers, it takes the producer's.
-#define HELD_REGISTERS ((SPLIT ? 3 : M_BLOCKS) * TILE_N / 2 + (A_IN_REGISTERS ? 16 : 0))
-#define REALLOCATES_REGISTERS (CONSUMERS > 1 && HELD_REGISTERS > 65536 / THREADS - (SPLIT || M_BLOCKS == 2 ? 64 : 40))
+#define HELD_REGISTERS ((SPLIT ? 3 : M_BLOCKS + IS_FP8) * TILE_N / 2 + (A_IN_REGISTERS ? 16 : 0))
+#define REALLOCATES_REGISTERS (CONSUMERS > 1 && HELD_REGISTERS > 65536 / THREADS - (SPLIT || IS_FP8 || M_BLOCKS == 2 ? 64 : 40))
 #define PRODUCER_REGISTERS (CONSUMERS == 3 || (SHARED_EPILOGUE && CLUSTERS < PIECES) ? 56 : 40)
 #define CONSUMER_REGISTERS ((65536 / THREADS / 8 * 8 * (CONSUMERS + 1) - PRODUCER_REGISTERS) / CONSUMERS)
 
@@ -225,7 +243,7 @@ multiply(const __grid_constant__ TensorMap a_map, const __grid_constant__ Tensor
         if (warp > 0) for_each_piece([&](Work work, u32 parity, bool is_last) {
             if (is_last) return;
             epilogue_full().await(parity);
-            store_epilogue_tile<OUT_TILE_M, EPILOGUE_THREADS, false>(out, work, epilogue_tile<element>(), 0, thread_id() - 32);
+            store_epilogue_tile<OUT_TILE_M, EPILOGUE_THREADS, false>(out, work, epilogue_tile<output>(), 0, thread_id() - 32);
             epilogue_empty().arrive();
         });
 #endif

@@ -2,7 +2,7 @@
 // B, one k-block deep.
 //
 // Constants:
-//   WARP_N                a multiple of 8 up to 256, as a plain literal
+//   WARP_N                a multiple of 8 up to 256, and of 16 for i8, as a plain literal
 //   SUM_NAMES, SUMS(s)    a thread's sums as operands of inline assembly, where they follow seven others
 //   A_K_MAJOR, B_K_MAJOR  0 or 1, as plain literals
 
@@ -22,16 +22,23 @@ STATIC_ASSERT(FACTOR_BYTES == 2 || B_K_MAJOR);
 #define WGMMA_A "%4"
 #endif
 
-#if FACTOR_BYTES == 4
+// The options are the signs of float factors, and whether 16-bit ones are transposed.
+#if IS_I8
+#define WGMMA_TYPES "k32.s32.s8.s8"
+#define WGMMA_OPTIONS ""
+#elif IS_FP8
+#define WGMMA_TYPES "k32.f32.e4m3.e4m3"
+#define WGMMA_OPTIONS ", 1, 1"
+#elif FACTOR_BYTES == 4
 #define WGMMA_TYPES "k8.f32.tf32.tf32"
-#define WGMMA_ORDERS ""
+#define WGMMA_OPTIONS ", 1, 1"
 #else
 #if IS_BF16
 #define WGMMA_TYPES "k16.f32.bf16.bf16"
 #else
 #define WGMMA_TYPES "k16.f32.f16.f16"
 #endif
-#define WGMMA_ORDERS ", 1 - " QUOTE(A_K_MAJOR) ", 1 - " QUOTE(B_K_MAJOR)
+#define WGMMA_OPTIONS ", 1, 1, 1 - " QUOTE(A_K_MAJOR) ", 1 - " QUOTE(B_K_MAJOR)
 #endif
 
 // Tells the instruction where a k-block lies, of the lines from the one at `address`.
@@ -42,10 +49,10 @@ INLINE u64 matrix_descriptor(const bool k_major, u32 address, const u32 k_block)
 }
 
 // Starts a product, which is added to the sums if `adds`, and otherwise replaces them.
-INLINE void wgmma(float *sums, Fragment a_fragment, u64 a, u64 b, u32 adds) {
+INLINE void wgmma(real *sums, Fragment a_fragment, u64 a, u64 b, u32 adds) {
     asm volatile("{ .reg .pred adds; setp.ne.u32 adds, %6, 0;"
                  "wgmma.mma_async.sync.aligned.m64n" QUOTE(WARP_N) WGMMA_TYPES " {" SUM_NAMES "}, "
-                 WGMMA_A ", %5, adds, 1, 1" WGMMA_ORDERS "; }"
+                 WGMMA_A ", %5, adds" WGMMA_OPTIONS "; }"
                  : "+r"(a_fragment.at[0]), "+r"(a_fragment.at[1]), "+r"(a_fragment.at[2]), "+r"(a_fragment.at[3]),
                    "+l"(a), "+l"(b), "+r"(adds), SUMS(sums));
 }
@@ -59,4 +66,4 @@ template <int pending> INLINE void wgmma_wait() {
 }
 
 // Keeps the compiler from reading the sums before the wait that precedes this.
-INLINE void fence_sums(float *sums) { asm volatile("" : SUMS(sums) :: "memory"); }
+INLINE void fence_sums(real *sums) { asm volatile("" : SUMS(sums) :: "memory"); }

@@ -1,6 +1,6 @@
 //! The kernels and tilings that could compute a product, and the choice among them.
 
-use std::fmt;
+use std::{fmt, iter::once};
 
 use isobench_core::{Code, Implementation, Plan, Result};
 
@@ -37,13 +37,16 @@ impl Candidate<'_> {
     }
 
     pub fn implementation(&self) -> Result<Implementation> {
+        Ok(implementation(&self.product, self.plan()?))
+    }
+
+    pub(super) fn plan(&self) -> Result<Plan> {
         let Self { product, card, kernel } = self;
-        let plan = match kernel {
+        match kernel {
             Kernel::Gemv(shape) => shape.plan(product, *card),
             Kernel::Mma(shape) => shape.plan(product, *card),
             Kernel::Wgmma(shape) => shape.plan(product, *card),
-        };
-        Ok(implementation(product, plan?))
+        }
     }
 
     /// What it shares with the candidates that differ from it only in sizes.
@@ -54,7 +57,11 @@ impl Candidate<'_> {
             Kernel::Wgmma(shape) => format!("wgmma {} {}", shape.epilogue, shape.multicast),
         };
         let swapped = if self.product.swapped { " swapped" } else { "" };
-        let transposed = if self.product.b.needs_transposing { " transposed" } else { "" };
+        let transposed = if self.product.a.needs_transposing || self.product.b.needs_transposing {
+            " transposed"
+        } else {
+            ""
+        };
         format!("{kernel}{swapped}{transposed}")
     }
 }
@@ -74,10 +81,14 @@ impl fmt::Display for Candidate<'_> {
 
 /// All the candidates for a product that has terms.
 pub fn candidates<'a>(product: &Product<'a>, card: Hardware) -> Vec<Candidate<'a>> {
+    let product = &match Format::of(product.precision).width() {
+        1 => product.with_k_major_b().swap().with_k_major_b().swap(),
+        _ => *product,
+    };
     let mut candidates = vec![];
     let mut add = |product, kernel| candidates.push(Candidate { product, card, kernel });
     mma::shapes(product, card).into_iter().for_each(|shape| add(*product, Kernel::Mma(shape)));
-    for product in [*product, product.swap()] {
+    for product in once(*product).chain((!product.of_residues).then(|| product.swap())) {
         gemv::shapes(&product, card)
             .into_iter()
             .for_each(|shape| add(product, Kernel::Gemv(shape)));
@@ -94,9 +105,11 @@ pub fn plan(product: &Product, card: Hardware) -> Result<Implementation> {
     if product.gemm.k == 0 {
         return Ok(implementation(product, portable::direct(product)));
     }
-    let model = Model::fitted();
-    cheapest(candidates(product, card).into_iter(), |candidate| candidate.time(model))
-        .implementation()
+    quickest(product, card).implementation()
+}
+
+pub fn quickest<'a>(product: &Product<'a>, card: Hardware) -> Candidate<'a> {
+    cheapest(candidates(product, card).into_iter(), |candidate| candidate.time(Model::fitted()))
 }
 
 fn implementation(product: &Product, plan: Plan) -> Implementation {

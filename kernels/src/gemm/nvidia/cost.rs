@@ -74,7 +74,7 @@ impl Cost<'_> {
             Epilogue::Direct if product.swapped => sums * model[SwappedSum],
             // Pairs of sums are then stored one at a time, each to half of a sector.
             Epilogue::Direct if product.b.lines % 2 == 1 => sums * model[SingleSum],
-            Epilogue::Direct => sums * model[PairedSum],
+            Epilogue::Direct | Epilogue::Residues => sums * model[PairedSum],
         }
     }
 

@@ -9,7 +9,11 @@ use crate::{
 
 const FRAGMENTS: &str = include_str!("../../../device/gemm/nvidia/fragments.h");
 const SHARED: &str = include_str!("../../../device/gemm/nvidia/shared_epilogue.h");
+const RESIDUES: &str = include_str!("../../../device/gemm/nvidia/residues.h");
 const CLUSTER: &str = include_str!("../../../device/gemm/nvidia/cluster_epilogue.h");
+
+/// The columns whose residues are stored together.
+pub const RESIDUE_RUN: u64 = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
 #[strum(serialize_all = "lowercase")]
@@ -20,17 +24,26 @@ pub enum Epilogue {
     Shared,
     /// Split-K's partial sums are added up through a cluster's distributed shared memory.
     Cluster,
+    /// Reduced to a byte for each sum.
+    Residues,
 }
 
 impl Epilogue {
-    /// [`Self::Shared`] where that applies, or else [`Self::Direct`].
-    pub fn shared_if_possible(product: &Product, tiling: Tiling) -> Self {
+    /// The one that suits the output.
+    pub fn usual(product: &Product, tiling: Tiling) -> Self {
         let is_narrow = product.precision.types().output.width() == 2;
-        if is_narrow && product.gemm.beta == 0.0 && tiling.k_splits == 1 {
+        if product.of_residues {
+            Self::Residues
+        } else if is_narrow && product.gemm.beta == 0.0 && tiling.k_splits == 1 {
             Self::Shared
         } else {
             Self::Direct
         }
+    }
+
+    /// Whether it can store a product so tiled, of which a warp has `warp_columns` columns.
+    pub fn suits(self, tiling: Tiling, warp_columns: u64) -> bool {
+        self != Self::Residues || tiling.k_splits == 1 && warp_columns.is_multiple_of(RESIDUE_RUN)
     }
 
     /// The partial sums that are left in memory for each output, for a second launch if several.
@@ -41,7 +54,7 @@ impl Epilogue {
     /// The rows of its tile in shared memory, and the pitch at which writes meet no bank conflict.
     fn layout(self, product: &Product, tiling: Tiling) -> [u64; 2] {
         match (self, product.swapped) {
-            (Self::Direct, _) => [0, 0],
+            (Self::Direct | Self::Residues, _) => [0, 0],
             (Self::Shared | Self::Cluster, false) => [tiling.m, tiling.n | 8],
             (Self::Shared, true) => [tiling.n, tiling.m | 8],
             (Self::Cluster, true) => [tiling.n, tiling.m | 4],
@@ -55,10 +68,14 @@ impl Epilogue {
     }
 
     pub fn add_to(self, source: Source, product: &Product, tiling: Tiling) -> Source {
-        let source = source.include(FRAGMENTS).flag("SHARED_EPILOGUE", self == Self::Shared);
+        let source = source
+            .include(FRAGMENTS)
+            .flag("SHARED_EPILOGUE", self == Self::Shared)
+            .flag("RESIDUES", self == Self::Residues);
         let [_, pitch] = self.layout(product, tiling);
         match self {
             Self::Direct => source,
+            Self::Residues => source.include(RESIDUES),
             Self::Shared => source.include(SHARED).define("EPILOGUE_PITCH", pitch),
             Self::Cluster => source.include(CLUSTER).define("EPILOGUE_PITCH", pitch),
         }

@@ -11,6 +11,8 @@ const OPERANDS_BEFORE_SUMS: u64 = 7;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
+    I8,
+    Fp8,
     /// f16 or bf16.
     Half,
     Tf32,
@@ -22,6 +24,8 @@ pub enum Format {
 impl Format {
     pub fn of(precision: Precision) -> Self {
         match precision {
+            Precision::I8 => Self::I8,
+            Precision::Fp8 => Self::Fp8,
             Precision::F16 | Precision::Bf16 => Self::Half,
             Precision::Tf32 => Self::Tf32,
             Precision::F32 => Self::Split,
@@ -31,6 +35,8 @@ impl Format {
 
     pub fn unit(self) -> Unit {
         match self {
+            Self::I8 => Unit::MatrixI8,
+            Self::Fp8 => Unit::MatrixFp8,
             Self::Half | Self::Split => Unit::MatrixHalf,
             Self::Tf32 => Unit::MatrixTf32,
             Self::F64 => Unit::MatrixF64,
@@ -45,6 +51,7 @@ impl Format {
     /// The type of a factor, as far as copying it goes.
     pub fn factor(self) -> Dtype {
         match self {
+            Self::I8 | Self::Fp8 => Dtype::U8,
             Self::Half | Self::Split => Dtype::F16,
             Self::Tf32 => Dtype::Tf32,
             Self::F64 => Dtype::F64,
@@ -84,7 +91,7 @@ impl Format {
             source
                 .include(include_str!("../../../device/gemm/nvidia/wgmma.h"))
                 .define("SUM_NAMES", format!("\"{}\"", join(names, ", ")))
-                .define("SUMS(s)", join(sums.map(|sum| format!("\"+f\"(s[{sum}])")), ", "))
+                .define("SUMS(s)", join(sums.map(|sum| format!("\"+\" SUM(s[{sum}])")), ", "))
         } else {
             source
         }

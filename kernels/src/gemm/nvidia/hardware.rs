@@ -25,6 +25,9 @@ impl Hardware {
                 "the kernels for matrix units need sm_80 or later, not sm_{sm}"
             )));
         }
+        if precision == Precision::Fp8 && sm < 89 {
+            return Err(Error::unsupported(format!("fp8 needs sm_89 or later, not sm_{sm}")));
+        }
         if precision == Precision::F64 && !has_f64_matrix_units(sm) {
             return Err(Error::unsupported(format!("sm_{sm} has no fast matrix units for f64")));
         }

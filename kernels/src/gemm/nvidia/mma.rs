@@ -29,11 +29,13 @@ pub struct Shape {
     pub epilogue: Epilogue,
 }
 
-/// Tiles, and a warp's part of each. Those of f64 and split sums take more registers.
+/// Tiles, and a warp's part of each. Sums of fp8, f64 and split parts take more registers.
 fn tiles(format: Format) -> Vec<[[u64; 2]; 2]> {
     let large = match format {
-        Format::Half | Format::Tf32 => vec![[[128, 128], [64, 64]], [[128, 256], [64, 64]]],
-        Format::F64 | Format::Split => vec![[[128, 128], [64, 32]]],
+        Format::I8 | Format::Half | Format::Tf32 => {
+            vec![[[128, 128], [64, 64]], [[128, 256], [64, 64]]]
+        }
+        Format::Fp8 | Format::F64 | Format::Split => vec![[[128, 128], [64, 32]]],
     };
     let small = [
         [[64, 128], [32, 64]],
@@ -58,7 +60,7 @@ pub fn shapes(product: &Product, card: Hardware) -> Vec<Shape> {
         if room >= 2 && fits(product.a, m) && fits(product.b, n) {
             let tiling = Tiling { m, n, k: format.depth(), k_splits: 1 };
             for tiling in product.split_k_choices(tiling, 2 * card.multiprocessors) {
-                let epilogue = Epilogue::shared_if_possible(product, tiling);
+                let epilogue = Epilogue::usual(product, tiling);
                 let most = room.min(product.k_split_steps(tiling) + 1);
                 shapes.extend(STAGES.map(|stages| Shape {
                     tiling,
@@ -69,6 +71,7 @@ pub fn shapes(product: &Product, card: Hardware) -> Vec<Shape> {
             }
         }
     }
+    shapes.retain(|shape| shape.epilogue.suits(shape.tiling, shape.warp[1]));
     shapes.dedup();
     shapes
 }
@@ -97,7 +100,7 @@ impl Shape {
         let rounds = own_groups.div_ceil(self.resident(product, card)) as f64;
         let (own_groups, steps) = (own_groups as f64, product.k_split_steps(tiling) as f64);
         let of_a_sum = match Format::of(product.precision) {
-            Format::Half | Format::Tf32 => model[MmaSum],
+            Format::I8 | Format::Fp8 | Format::Half | Format::Tf32 => model[MmaSum],
             Format::F64 => model[MmaSumF64],
             Format::Split => model[MmaSumSplit],
         };

@@ -10,6 +10,7 @@ mod mma;
 mod model;
 mod peak;
 mod prepare;
+mod residues;
 mod wgmma;
 
 pub use self::{
@@ -17,4 +18,5 @@ pub use self::{
     hardware::{Hardware, has_f64_matrix_units},
     model::{Coefficient, Model},
     peak::peak,
+    residues::plan_by_residues,
 };

@@ -53,12 +53,16 @@ pub enum Coefficient {
     MulticastLaunch,
     /// A cycle of the matrix units.
     WgmmaCycle,
-    /// The same for `split`, which does half as much again.
+    /// What a tile of more than two blocks of rows adds to one.
+    WgmmaCycleTall,
+    /// A cycle for `split`, which does half as much again.
     WgmmaCycleSplit,
     /// A consumer's wait in a step.
     WgmmaStep,
     /// The same for `split`.
     WgmmaStepSplit,
+    /// The same for fp8.
+    WgmmaStepFp8,
     /// The same where A comes through registers.
     WgmmaStepFromRegisters,
     /// Going on to the next piece of work.

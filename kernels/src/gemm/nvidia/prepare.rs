@@ -97,15 +97,23 @@ pub fn is_copied(operand: Operand, format: Format) -> bool {
 }
 
 fn transpose(mut prepared: Prepared, product: &Product) -> Prepared {
-    const SIDE: u64 = 64;
-    let Product { gemm, b, .. } = *product;
-    if !b.needs_transposing {
+    let Product { gemm, a, b, .. } = *product;
+    let side = if gemm.dtype.width() == 1 { 128 } else { 64 };
+    let [a_groups, b_groups] = [a, b].map(|operand| {
+        let squares = gemm.batch * operand.lines.div_ceil(side) * gemm.k.div_ceil(side);
+        if operand.needs_transposing { squares } else { 0 }
+    });
+    if a_groups + b_groups == 0 {
         return prepared;
     }
-    let groups = gemm.batch * b.lines.div_ceil(SIDE) * gemm.k.div_ceil(SIDE);
-    let buffers = [b.buffer, prepared.factors[1].buffer];
-    prepared.schedule.push(Launch::new("transpose", groups, THREADS, &buffers));
-    let source = prepared.source.include(TRANSPOSE).define("TRANSPOSE_SIDE", SIDE);
+    let [a_turned, b_turned] = prepared.factors.map(|stored| stored.buffer);
+    let buffers = [a.buffer, b.buffer, a_turned, b_turned];
+    prepared.schedule.push(Launch::new("transpose", a_groups + b_groups, THREADS, &buffers));
+    let source = prepared
+        .source
+        .include(TRANSPOSE)
+        .define("TRANSPOSE_SIDE", side)
+        .define("A_TRANSPOSE_GROUPS", a_groups);
     Prepared { source, ..prepared }
 }
 

@@ -5,7 +5,7 @@ use strum::{Display, EnumIter, IntoEnumIterator};
 
 use super::{
     cost::Cost,
-    epilogue::Epilogue,
+    epilogue::{Epilogue, RESIDUE_RUN},
     format::{Format, ROW_BYTES},
     hardware::Hardware,
     model::Coefficient::*,
@@ -20,9 +20,8 @@ const TMA: &str = include_str!("../../../device/gemm/nvidia/tma.h");
 const WGMMA: &str = include_str!("../../../device/gemm/nvidia/wgmma.cu");
 
 const WARPGROUP: u64 = 128;
-/// The rows of one instruction, and the step between its widths.
+/// The rows of one instruction.
 const BLOCK_ROWS: u64 = 64;
-const WIDTH_STEP: u64 = 8;
 /// With more sums in a thread, the direct epilogue spills.
 const MOST_DIRECT_SUMS: u64 = 128;
 const LARGEST_CLUSTER: u64 = 8;
@@ -68,20 +67,26 @@ fn tilings(product: &Product) -> impl Iterator<Item = Tiling> {
     let largest: &[(u64, u64)] = match format {
         Format::Split => &[(64, 128), (128, 128)],
         _ if has_a_in_registers(product) => &[(64, 256), (128, 256), (192, 192)],
-        Format::Half | Format::Tf32 | Format::F64 => {
+        Format::Fp8 => &[(64, 208), (128, 192), (192, 112), (256, 128)],
+        Format::I8 | Format::Half | Format::Tf32 | Format::F64 => {
             &[(64, 256), (128, 256), (192, 200), (256, 200)]
         }
+    };
+    let width_step = match format {
+        Format::I8 if product.of_residues => RESIDUE_RUN,
+        Format::I8 => 16,
+        _ => 8,
     };
     let is_useful = move |&n: &u64| {
         // Boxes that start within a cache line are slow, which only `split` has the arithmetic to hide.
         let may_be_unaligned = b.k_major || format == Format::Split || n >= b.lines;
         n.is_multiple_of(format.row()) && n < b.lines
-            || may_be_unaligned && n == even_part(b.lines, n).next_multiple_of(WIDTH_STEP)
+            || may_be_unaligned && n == even_part(b.lines, n).next_multiple_of(width_step)
     };
     largest.iter().filter(|(m, _)| m - BLOCK_ROWS < product.a.lines).flat_map(
         move |&(m, widest)| {
             let widths =
-                (1..=widest / WIDTH_STEP).map(|steps| steps * WIDTH_STEP).filter(is_useful);
+                (1..=widest / width_step).map(move |steps| steps * width_step).filter(is_useful);
             widths.map(move |n| Tiling { m, n, k: format.depth(), k_splits: 1 })
         },
     )
@@ -91,7 +96,7 @@ pub fn shapes(product: &Product, card: Hardware) -> Vec<Shape> {
     let mut choices = vec![];
     for whole in tilings(product) {
         for tiling in product.split_k_choices(whole, card.multiprocessors) {
-            let epilogue = Epilogue::shared_if_possible(product, tiling);
+            let epilogue = Epilogue::usual(product, tiling);
             choices.push((tiling, epilogue));
             // Where a group has several tiles, that takes shared memory from the pipeline.
             if epilogue == Epilogue::Shared && product.tiles(tiling) > card.multiprocessors {
@@ -99,7 +104,7 @@ pub fn shapes(product: &Product, card: Hardware) -> Vec<Shape> {
             }
         }
         // The ranges of `split` have scales of their own, which only the direct epilogue applies.
-        if Format::of(product.precision) != Format::Split {
+        if Format::of(product.precision) != Format::Split && !product.of_residues {
             let most = (card.multiprocessors / product.tiles(whole)).min(LARGEST_CLUSTER);
             let exact = |k_splits| {
                 Some(product.split_k(whole, k_splits)).filter(|tiling| tiling.k_splits == k_splits)
@@ -217,8 +222,11 @@ impl Shape {
         }
         let layout = self.shared_layout(product, card);
         let thread_sums = self.tiling.m * self.tiling.n / (self.consumers() * WARPGROUP);
-        layout.stages >= 2
-            && (self.epilogue != Epilogue::Direct || thread_sums <= MOST_DIRECT_SUMS)
+        // One stage is multiplied, and one waits to be released, while a third is loaded.
+        layout.stages >= product.k_split_steps(self.tiling).clamp(2, 3)
+            && self.epilogue.suits(self.tiling, self.tiling.n)
+            && (matches!(self.epilogue, Epilogue::Shared | Epilogue::Cluster)
+                || thread_sums <= MOST_DIRECT_SUMS)
             && layout.barriers_start + BARRIER_BYTES <= card.shared.0
             && (deep == 1 || self.waves(product, card) == 1)
     }
@@ -247,7 +255,7 @@ impl Shape {
                 let behind = store * model[EpilogueWarpsShare] - multiply / waves;
                 (store * model[SharedWriteShare]).max(behind)
             }
-            Epilogue::Direct | Epilogue::Cluster => store,
+            Epilogue::Direct | Epilogue::Cluster | Epilogue::Residues => store,
         };
         model[WgmmaLaunch]
             + (down * across - 1) as f64 * model[MulticastLaunch]
@@ -266,10 +274,14 @@ impl Shape {
         let (cycle, wait) = match Format::of(product.precision) {
             Format::Split => (model[WgmmaCycleSplit], model[WgmmaStepSplit]),
             _ if has_a_in_registers(product) => (model[WgmmaCycle], model[WgmmaStepFromRegisters]),
-            Format::Half | Format::Tf32 | Format::F64 => (model[WgmmaCycle], model[WgmmaStep]),
+            Format::Fp8 => (model[WgmmaCycle], model[WgmmaStepFp8]),
+            Format::I8 | Format::Half | Format::Tf32 | Format::F64 => {
+                (model[WgmmaCycle], model[WgmmaStep])
+            }
         };
+        let tall = if tiling.m > 2 * BLOCK_ROWS { model[WgmmaCycleTall] } else { 0.0 };
         // One consumer multiplies while another waits.
-        cycles as f64 * cycle + wait / self.consumers() as f64
+        cycles as f64 * (cycle + tall) + wait / self.consumers() as f64
     }
 
     pub fn plan(self, product: &Product, card: Hardware) -> Result<Plan> {
