@@ -7,7 +7,7 @@ use isobench_core::{
     ops::{Data, Gather, Gemm, Indices, Permute},
 };
 
-use crate::{Input, Reference, Values, Workload, workloads::gemm_reference};
+use crate::{Input, Reference, Values, Workload, workloads::gemm::reference};
 
 /// Every device and framework has it.
 pub(super) const DTYPE: Dtype = Dtype::F32;
@@ -68,12 +68,7 @@ impl Op {
         let source = inputs[0].clone();
         let element: Arc<dyn Fn(u64, u64) -> f64 + Send + Sync> = match self {
             Self::Gemm(gemm) => {
-                return Expected::Within(gemm_reference::new(
-                    gemm,
-                    source,
-                    inputs[1].clone(),
-                    None,
-                ));
+                return Expected::Within(reference::new(gemm, source, inputs[1].clone(), None));
             }
             Self::Permute(Permute { shape, perm, .. }) => {
                 let axis = |&axis: &usize| (shape[axis], shape[axis + 1..].iter().product::<u64>());

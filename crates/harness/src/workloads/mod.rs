@@ -2,9 +2,7 @@
 
 mod ceiling;
 mod gather;
-mod gemm;
-pub(crate) mod gemm_reference;
-mod gemm_sums;
+pub(crate) mod gemm;
 mod indices;
 mod nanfill;
 mod permute;

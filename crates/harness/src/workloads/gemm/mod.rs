@@ -1,3 +1,7 @@
+pub(crate) mod reference;
+mod sums;
+mod tolerance;
+
 use std::sync::Arc;
 
 use isobench_core::{
@@ -6,7 +10,6 @@ use isobench_core::{
     ops::{Data, Gemm, Precision},
 };
 
-use super::gemm_reference;
 use crate::{Array, Demand, Input, Reference, Values, Workload, input::fraction};
 
 fn matrices(gemm: &Gemm, dtype: Dtype, rows: u64, columns: u64, transposed: bool) -> Array {
@@ -152,11 +155,11 @@ impl Workload for Gemm {
 
     fn reference(&self) -> Box<dyn Reference> {
         let [a, b] = operands(self);
-        gemm_reference::new(self, a, b, self.initial_output())
+        reference::new(self, a, b, self.initial_output())
     }
 
     fn reference_memory(&self) -> Bytes {
-        gemm_reference::memory(self)
+        reference::memory(self)
     }
 }
 
