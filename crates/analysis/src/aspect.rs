@@ -7,7 +7,7 @@ use itertools::Itertools;
 use crate::{
     entry::Entry,
     grouping::{group, group_by},
-    noise::{LEAST_MARGIN, LONG_KERNEL, is_matrix},
+    noise::{LEAST_MARGIN, LONG_KERNEL},
     row::Row,
     side::LARGE_COPY,
     text::{in_words, listed},
@@ -67,7 +67,7 @@ impl Aspect {
         let broad = |name: &str, clock, least| aspect(name.into(), true, clock, least);
         let single = |clock, least| aspect(entry.label(), false, clock, least);
         let of_work = |movement: &str| match work.unit {
-            Some(unit) if is_matrix(unit) => {
+            Some(unit) if unit.is_matrix() => {
                 broad("matrix units", Clock::Device, least::MATRIX_UNITS)
             }
             Some(_) => broad("arithmetic", Clock::Device, least::ARITHMETIC),

@@ -137,15 +137,11 @@ fn work_drift(rows: &[&Row]) -> f64 {
         drift::PROCESSOR
     } else if measurement.task.noise == Noise::CopyEngine {
         drift::COPY_ENGINE
-    } else if unit.is_some_and(is_matrix) {
+    } else if unit.is_some_and(Unit::is_matrix) {
         drift::MATRIX_UNITS
     } else if rows.iter().any(is_limited) {
         drift::POWER_LIMITED
     } else {
         drift::KERNEL
     }
-}
-
-pub fn is_matrix(unit: Unit) -> bool {
-    !matches!(unit, Unit::F32 | Unit::F64)
 }

@@ -38,6 +38,12 @@ pub enum Unit {
     MatrixI8,
 }
 
+impl Unit {
+    pub fn is_matrix(self) -> bool {
+        !matches!(self, Self::F32 | Self::F64)
+    }
+}
+
 /// What a device is asked to run. Its buffers are the inputs, then the output, then any scratch.
 #[derive(Clone)]
 pub enum Code {

@@ -141,6 +141,11 @@ impl Nvrtc {
         let text =
             |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).trim_end_matches('\0').to_owned();
         let log = text(bytes(Functions::nvrtcGetProgramLogSize, Functions::nvrtcGetProgramLog)?);
+        // A kernel says with `#error` what it needs of the compiler.
+        if let Some((_, need)) = log.lines().find_map(|line| line.split_once("#error directive: "))
+        {
+            return Err(Error::unsupported(format!("{need}, and this is {self}")));
+        }
         if let Err(error) = status {
             return Err(if log.is_empty() { error } else { Error::Compile { log } });
         }

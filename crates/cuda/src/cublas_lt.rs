@@ -86,8 +86,18 @@ impl Matmul {
             cublas,
         };
         matmul.cublas.queue.enter()?;
-        matmul.describe(gemm).and_then(|()| matmul.choose_algorithm()).map_err(declined)?;
-        Ok(matmul)
+        match matmul.describe(gemm).and_then(|()| matmul.choose_algorithm()) {
+            Ok(()) => Ok(matmul),
+            // That is its answer to a type or a factor that this version does not have.
+            Err(error @ Error::Call { code, .. })
+                if code == cublasStatus_t::CUBLAS_STATUS_INVALID_VALUE as i64 =>
+            {
+                Err(Error::unsupported(format!(
+                    "this cuBLASLt does not take this product: {error}"
+                )))
+            }
+            Err(error) => Err(declined(error)),
+        }
     }
 
     fn describe(&mut self, gemm: &Gemm) -> Result<()> {
@@ -144,18 +154,27 @@ impl Matmul {
     }
 
     fn choose_algorithm(&mut self) -> Result<()> {
+        use cublasLtMatmulPreferenceAttributes_t::*;
         let (api, [b, a, c], mut found) = (&self.api, self.layouts, 0);
         let workspace = self.cublas.workspace.size().0;
-        let limit = cublasLtMatmulPreferenceAttributes_t::CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES;
+        // Otherwise split-K may add its partial sums in bf16.
+        let reduction = cublasLtReductionScheme_t::CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE as u32;
         // SAFETY: the descriptions are live, and there is room for the one suggestion, which may be zeros. A handle of
         // cuBLAS is one of cuBLASLt too.
         let suggestion = unsafe {
             api.cublasLtMatmulPreferenceCreate(&mut self.preference)?;
-            api.cublasLtMatmulPreferenceSetAttribute(
-                self.preference,
-                limit,
+            let set = |attribute, value, size| {
+                api.cublasLtMatmulPreferenceSetAttribute(self.preference, attribute, value, size)
+            };
+            set(
+                CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
                 pointer(&workspace),
                 size_of_val(&workspace),
+            )?;
+            set(
+                CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
+                pointer(&reduction),
+                size_of_val(&reduction),
             )?;
             let mut first = std::mem::zeroed();
             api.cublasLtMatmulAlgoGetHeuristic(

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use isobench_core::{Bytes, CardId, Micros};
+use isobench_core::{Bytes, CardId, Micros, Role};
 
 use crate::{CeilingKind, Clock, Measurement, Run, Work, statistics::RESOLUTION};
 
@@ -52,7 +52,16 @@ impl Run {
                 unhindered.extend((round.share.is_none() && !round.low_clocks).then_some(kind));
             }
         }
-        let ceilings = Ceilings { are_too_low: unhindered.len() < rates.len(), rates, is_gpu };
+        let mut ceilings = Ceilings { are_too_low: unhindered.len() < rates.len(), rates, is_gpu };
+        // A library may have a faster matrix instruction than ours. That says nothing of other ceilings.
+        for (case, work) in of_card().filter(|(case, _)| case.variant.role() == Role::Baseline) {
+            if let Some(peak) = work.unit.filter(|unit| unit.is_matrix()).map(CeilingKind::Peak)
+                && let Some((rate, time)) = ceilings.rates.get(&peak).zip(case.time(Clock::Device))
+                && work.unit_operations() / time.value.0 > rate * CONTRADICTION
+            {
+                ceilings.rates.remove(&peak);
+            }
+        }
         let contradicts = |(case, work): (&Measurement, &Work)| {
             let is_cold = is_gpu || work.read + work.written >= BEYOND_ANY_CACHE;
             let floor = ceilings.floor(work).filter(|_| case.task.is_case() && is_cold);

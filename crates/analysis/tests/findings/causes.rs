@@ -1,10 +1,10 @@
 //! One run, with one cause planted in it.
 
-use isobench_core::{Api, Bytes, Micros, Severity, Variant};
+use isobench_core::{Api, Bytes, Micros, Severity, Unit, Variant};
 use isobench_fixtures::{Edit, Fixture};
 use isobench_results::{
-    Amount, Environment, GpuScheduling, Measurement, Observed, Outcome, PcieLink, Round, Run,
-    Success, Task, Throttle, Unavailable, Wsl, probe,
+    Amount, CeilingKind, Environment, GpuScheduling, Measurement, Observed, Outcome, PcieLink,
+    Round, Run, Success, Task, Throttle, Unavailable, Wsl, probe,
 };
 
 use crate::support::*;
@@ -280,4 +280,12 @@ fn a_card_whose_kernels_were_skipped_is_not_called_well() {
     ] {
         assert_found(&answer(runs).findings, "results-skipped", &["no NVRTC"]);
     }
+}
+
+#[test]
+fn a_library_with_a_faster_matrix_instruction_costs_only_that_unit_its_peak() {
+    let run = h100(0).slowed(0.5, |case| is_matrix(case) && case.variant == Variant::Vendor);
+    let ceilings = run.ceilings(&run.devices[0].card);
+    let peaks = [Unit::MatrixHalf, Unit::F32].map(|unit| ceilings.rate(CeilingKind::Peak(unit)));
+    assert!(peaks[0].is_none() && peaks[1].is_some() && !ceilings.are_too_low());
 }

@@ -128,10 +128,7 @@ pub fn is_arithmetic(measurement: &Measurement) -> bool {
 }
 
 pub fn is_matrix(measurement: &Measurement) -> bool {
-    measurement
-        .work()
-        .and_then(|work| work.unit)
-        .is_some_and(|unit| unit.to_string().starts_with("matrix"))
+    measurement.work().and_then(|work| work.unit).is_some_and(|unit| unit.is_matrix())
 }
 
 pub fn is_pinned(measurement: &Measurement) -> bool {

@@ -183,3 +183,13 @@ fn skinny_products_of_real_models_keep_their_matrix_units() {
         assert!(["gemv", "mma", "wgmma"].contains(&strategy), "{case}: {strategy}");
     }
 }
+
+#[test]
+fn fp8_is_skipped_by_a_compiler_that_lacks_its_instruction() {
+    let plan = peak(Unit::MatrixFp8, &nvidia_card(89)).unwrap().plan;
+    let error = nvrtc(11).compile(&plan.text(), 89, &[]).err().unwrap();
+    assert!(
+        error.is_skip() && error.to_string().contains("12.4 or later, and this is NVRTC 11.8"),
+        "{error}"
+    );
+}

@@ -51,17 +51,21 @@ template <u32 threads> INLINE void reduce_partial_sums(output *out, Work work, c
     const u32 runs = OUT_TILE_N / VECTOR_LENGTH, all_runs = LESSER(OUT_TILE_M, OUT_M) * runs;
     const u32 rounds = CEILING(all_runs, K_SPLITS * threads), in_flight = LESSER(CEILING(12, K_SPLITS), rounds);
     const auto run_of = [&](u32 round) { return (round * K_SPLITS + work.k_split) * threads + thread; };
+    const auto row_at = [&](u32 run) { return out_row(work) + run / runs; };
+    const auto column_at = [&](u32 run) { return out_column(work) + run % runs * VECTOR_LENGTH; };
+    // Only what is stored is loaded: no other load would be awaited before its group may end.
+    const auto is_stored = [&](u32 run) { return run < all_runs && row_at(run) < OUT_M && column_at(run) < OUT_N; };
     NO_UNROLL for (u32 first = 0; first < rounds; first += in_flight) {
         Reals partial[in_flight][K_SPLITS];
         UNROLL for (u32 i = 0; i < in_flight; i++) {
             const u32 run = run_of(first + i);
             const real *from = tile + run / runs * EPILOGUE_PITCH + run % runs * VECTOR_LENGTH;
-            if (run < all_runs) UNROLL for (u32 j = 0; j < K_SPLITS; j++) partial[i][j] = load_partial_sums(from, j);
+            if (is_stored(run)) UNROLL for (u32 j = 0; j < K_SPLITS; j++) partial[i][j] = load_partial_sums(from, j);
         }
         UNROLL for (u32 i = 0; i < in_flight; i++) {
             const u32 run = run_of(first + i);
-            const index_t row = out_row(work) + run / runs, column = out_column(work) + run % runs * VECTOR_LENGTH;
-            if (run >= all_runs || row >= OUT_M || column >= OUT_N) continue;
+            if (!is_stored(run)) continue;
+            const index_t row = row_at(run), column = column_at(run);
             UNROLL for (u32 j = 1; j < K_SPLITS; j++)
                 UNROLL for (u32 at = 0; at < VECTOR_LENGTH; at++) partial[i][0].at[at] += partial[i][j].at[at];
             store_totals(out + ((work.batch * OUT_M + row) * OUT_N + column), OUT_N - column, partial[i][0].at);

@@ -5,6 +5,9 @@
 //   FACTOR_BYTES  the size of what the instruction multiplies
 
 STATIC_ASSERT(SM >= (IS_FP8 ? 89 : 80));
+#if IS_FP8 && !USES_WGMMA && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ < 1204
+#error this kernel needs NVRTC 12.4 or later
+#endif
 STATIC_ASSERT(FACTOR_BYTES == (SPLIT ? 2 : ELEMENT_BYTES));
 
 #if IS_F64
