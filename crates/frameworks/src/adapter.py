@@ -490,7 +490,7 @@ def is_plain(call: Call) -> bool:
 
 
 def widens(call: Call) -> bool:
-    return call["arrays"][0][0] != call["arrays"][-1][0]
+    return bool(call["arrays"][0][0] != call["arrays"][-1][0])
 
 
 def operands(call: Call, a: Array, b: Array) -> list[Array]:
