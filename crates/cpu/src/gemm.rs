@@ -1,6 +1,8 @@
 //! GEMM from the `gemm` crate. The narrow types are widened first: to f32, or i8 to f64, which is exact.
 #![allow(unsafe_code)]
 
+use std::sync::LazyLock;
+
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use gemm::Parallelism;
 use half::{bf16, f16, slice::HalfFloatSliceExt};
@@ -28,8 +30,9 @@ pub fn run(gemm: &Gemm, a: &[u8], b: &[u8], c: &mut [u8], work_space: &mut [u8])
     match gemm.precision() {
         Precision::I8 => integers(gemm, [a, b], cast_slice_mut(c), work_space),
         Precision::Fp8 => {
-            let values: [f32; 256] =
-                std::array::from_fn(|bits| Dtype::Fp8.decode(bits as u64) as f32);
+            static VALUES: LazyLock<[f32; 256]> =
+                LazyLock::new(|| std::array::from_fn(|bits| Dtype::Fp8.decode(bits as u64) as f32));
+            let values = &*VALUES;
             let widen = each(|bits: u8| values[usize::from(bits)]);
             floats::<_, bf16>(gemm, [a, b], c, work_space, widen);
         }

@@ -77,12 +77,13 @@ impl<'a> Product<'a> {
         Self { a: self.b, b: self.a, swapped: !self.swapped, ..self }
     }
 
-    /// The same product with `b` K-major, in a copy if it is not stored so.
-    pub fn with_k_major_b(self) -> Self {
-        let needs_transposing = !self.b.k_major;
-        Self {
-            b: Operand { k_major: true, pitch: self.gemm.k, needs_transposing, ..self.b },
-            ..self
+    /// One of its operands as K-major, in a copy if it is not stored so.
+    pub fn k_major(&self, operand: Operand) -> Operand {
+        Operand {
+            k_major: true,
+            pitch: self.gemm.k,
+            needs_transposing: !operand.k_major,
+            ..operand
         }
     }
 

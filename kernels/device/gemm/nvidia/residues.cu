@@ -167,11 +167,6 @@ INLINE double recombined(const uint2 *held, const u32 i) {
     return fma(high, P_HIGH * unit, fma(high, P_LOW * unit, low * (P_HIGH * unit * unit)));
 }
 
-template <typename Value> INLINE Value warp_sum(Value own) {
-    UNROLL for (u32 distance = 16; distance > 0; distance /= 2) own += __shfl_xor_sync(~0u, own, distance);
-    return own;
-}
-
 // A whole warp looks at the terms of a sum that is small for its lines, or not finite. Terms that are
 // large enough vouch for `sum`, and a few mostly do. Otherwise it gives their plain sum.
 INLINE double reviewed(double sum, const Factor a, const Factor b, const Line *records, index_t batch, index_t row, index_t column) {

@@ -139,6 +139,5 @@ INLINE float plain_sum(const float *a, const float *b, Work work, index_t row, i
     const index_t end = LESSER(work.end_step * TILE_K, K);
     _Pragma("unroll 8") for (index_t k = work.first_step * TILE_K + thread_id() % 32; k < end; k += 32)
         sum = fmaf(a[A_OFFSET(row, k)], b[B_OFFSET(column, k)], sum);
-    UNROLL for (u32 distance = 16; distance > 0; distance /= 2) sum += __shfl_xor_sync(~0u, sum, distance);
-    return sum;
+    return warp_sum(sum);
 }

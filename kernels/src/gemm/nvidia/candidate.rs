@@ -82,7 +82,7 @@ impl fmt::Display for Candidate<'_> {
 /// All the candidates for a product that has terms.
 pub fn candidates<'a>(product: &Product<'a>, card: Hardware) -> Vec<Candidate<'a>> {
     let product = &match Format::of(product.precision).width() {
-        1 => product.with_k_major_b().swap().with_k_major_b().swap(),
+        1 => Product { a: product.k_major(product.a), b: product.k_major(product.b), ..*product },
         _ => *product,
     };
     let mut candidates = vec![];

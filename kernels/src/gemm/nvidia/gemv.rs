@@ -6,7 +6,7 @@ use super::{
     cost::Cost,
     epilogue::Epilogue,
     format::Format,
-    hardware::Hardware,
+    hardware::{Hardware, MULTIPROCESSOR_REGISTERS},
     model::Coefficient::*,
     prepare::{FRAGMENT_RUN, is_copied},
 };
@@ -22,7 +22,6 @@ const LOAD_DEPTH: u64 = 32;
 const REGISTERS_PER_LOAD: u64 = 4;
 const OTHER_REGISTERS: u64 = 24;
 const MOST_REGISTERS: u64 = 112;
-const MULTIPROCESSOR_REGISTERS: u64 = 64 << 10;
 const MOST_STATIC_SHARED_BYTES: u64 = 48 << 10;
 
 #[derive(Clone, Copy, Debug)]

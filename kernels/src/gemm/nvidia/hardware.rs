@@ -4,6 +4,8 @@ use isobench_core::{Bytes, DeviceInfo, Error, Result, ops::Precision};
 
 use crate::gemm::product::Schedule;
 
+pub const MULTIPROCESSOR_REGISTERS: u64 = 64 << 10;
+
 /// Whether an NVIDIA architecture multiplies f64 faster on its matrix units than without them.
 pub fn has_f64_matrix_units(sm: u32) -> bool {
     matches!(sm, 80 | 90 | 100)

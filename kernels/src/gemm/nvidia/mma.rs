@@ -6,7 +6,7 @@ use super::{
     cost::Cost,
     epilogue::Epilogue,
     format::{Format, ROW_BYTES},
-    hardware::Hardware,
+    hardware::{Hardware, MULTIPROCESSOR_REGISTERS},
     model::Coefficient::*,
     prepare::{Prepared, prepare},
 };
@@ -16,7 +16,6 @@ const MMA: &str = include_str!("../../../device/gemm/nvidia/mma.cu");
 
 /// A short pipeline leaves room for more groups, and a long one serves a group that is on its own.
 const STAGES: [u64; 2] = [3, 6];
-const MULTIPROCESSOR_REGISTERS: u64 = 64 << 10;
 /// A thread's registers: for every two that hold sums, and besides.
 const REGISTERS_PER_TWO_SUMS: u64 = 3;
 const OTHER_REGISTERS: u64 = 48;

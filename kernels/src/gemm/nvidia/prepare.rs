@@ -10,6 +10,7 @@ use crate::{
 };
 
 const UNALIGNED: &str = include_str!("../../../device/gemm/nvidia/unaligned.h");
+const WARP: &str = include_str!("../../../device/gemm/nvidia/warp.h");
 const REALIGN: &str = include_str!("../../../device/gemm/nvidia/realign.cu");
 const TRANSPOSE: &str = include_str!("../../../device/gemm/nvidia/transpose.cu");
 const PARTS: &str = include_str!("../../../device/gemm/nvidia/parts.h");
@@ -76,6 +77,7 @@ pub fn prepare(
     let source = product
         .source_reaching(reach, tiling, FRAGMENT_RUN)
         .include(UNALIGNED)
+        .include(WARP)
         .define("PREPARE_THREADS", THREADS)
         .define("A_ROWS", a.rows)
         .define("A_STRIDE", a.stride)

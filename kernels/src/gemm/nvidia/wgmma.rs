@@ -54,7 +54,7 @@ pub fn readable(product: Product, card: Hardware) -> Option<Product> {
     // tf32 can be read from shared memory only if it is K-major, and B has no other way in.
     let is_tf32 = Format::of(precision) == Format::Tf32;
     (card.has_wgmma(precision) && fits)
-        .then(|| if is_tf32 { product.with_k_major_b() } else { product })
+        .then(|| if is_tf32 { Product { b: product.k_major(b), ..product } } else { product })
 }
 
 fn has_a_in_registers(product: &Product) -> bool {
